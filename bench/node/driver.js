@@ -1,0 +1,76 @@
+// The Node driver. bench/run.py describes the protocol.
+
+import assert from "node:assert/strict";
+
+import { locks, queues } from "./libraries.js";
+
+const FILL_BATCH = 100;
+
+async function timed(work) {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1000;
+}
+
+async function repeat(times, step) {
+  for (let i = 0; i < times; i++) await step();
+}
+
+function inLanes({ count, width }, stepFor) {
+  return Promise.all(
+    Array.from({ length: width }, (_, lane) => repeat(count / width, stepFor(lane))),
+  );
+}
+
+function fill(queue, { count, body }, batch) {
+  return repeat(count / batch, () => queue.sendMany(Array(batch).fill(body)));
+}
+
+async function withQueue({ library, url, name }, leaves, work) {
+  const queue = await queues[library](url, name);
+  const seconds = await work(queue);
+  assert.equal(await queue.backlog(), leaves, "wrong number of messages queued");
+  await queue.close();
+  return seconds;
+}
+
+const cases = {
+  async lock(job) {
+    const client = await locks[job.library](job.url);
+    const seconds = await timed(() => inLanes(job, (lane) => client.cycler(`${job.name}:${lane}`)));
+    await client.close();
+    return seconds;
+  },
+
+  send: (job) =>
+    withQueue(job, job.count, (queue) =>
+      timed(() => inLanes(job, () => () => queue.send(job.body))),
+    ),
+
+  bulk: (job) => withQueue(job, job.count, (queue) => timed(() => fill(queue, job, job.width))),
+
+  async consume(job) {
+    const expected = job.count * job.body.length;
+    let seen = 0;
+    const seconds = await withQueue(job, 0, async (queue) => {
+      await fill(queue, job, FILL_BATCH);
+      return timed(async () => {
+        await new Promise((complete) => {
+          queue.consume(async ({ data }) => {
+            seen += data.length;
+            if (seen === expected) complete();
+          }, job.width);
+        });
+        await queue.settle();
+      });
+    });
+    assert.equal(seen, expected, "wrong number of bytes handled");
+    return seconds;
+  },
+};
+
+const [caseName, library, url, ...numbers] = process.argv.slice(2);
+const [warmup, count, width, size] = numbers.map(Number);
+const job = { library, url, width, body: "x".repeat(size) };
+await cases[caseName]({ ...job, name: "warmup", count: warmup });
+console.log(JSON.stringify({ seconds: await cases[caseName]({ ...job, name: "bench", count }) }));

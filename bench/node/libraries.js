@@ -1,0 +1,111 @@
+// redkit and its peers behind one interface. Each is loaded on use, so a process holds only the
+// library that it times.
+
+import { createRequire } from "node:module";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const require = createRequire(import.meta.url);
+
+function connectRedkit(url) {
+  const requireFromRoot = createRequire(new URL("../../package.json", import.meta.url));
+  return requireFromRoot("redkit").connect(url);
+}
+
+// A peer's shutdown is not part of the work, so its acks are awaited by watching the server.
+async function untilEmpty(backlog) {
+  while ((await backlog()) > 0) await sleep(1);
+}
+
+// `cycler(name)` gives a function that takes and releases that lock.
+export const locks = {
+  async redkit(url) {
+    const client = await connectRedkit(url);
+    return {
+      cycler(name) {
+        const lock = client.lock(name);
+        return async () => (await lock.acquire()).release();
+      },
+      close: () => client.close(),
+    };
+  },
+
+  async "redis-semaphore"(url) {
+    const { Redis } = require("ioredis");
+    const { Mutex } = require("redis-semaphore");
+    const client = new Redis(url);
+    await client.ping();
+    return {
+      cycler: (name) => async () => {
+        const mutex = new Mutex(client, name);
+        await mutex.acquire();
+        await mutex.release();
+      },
+      close: () => client.quit(),
+    };
+  },
+};
+
+// `backlog()` counts the messages not yet acked; `settle()` waits until the server has every ack.
+export const queues = {
+  async redkit(url, name) {
+    const client = await connectRedkit(url);
+    const queue = client.queue(name);
+    let worker;
+    return {
+      send: (body) => queue.send(body),
+      sendMany: (bodies) => queue.sendMany(bodies),
+      consume(handler, concurrency) {
+        worker = queue.consume(handler, { concurrency });
+      },
+      settle: () => worker.stop(),
+      async backlog() {
+        const { ready, active, delayed, dead } = await queue.stats();
+        return ready + active + delayed + dead;
+      },
+      close: () => client.close(),
+    };
+  },
+
+  async "bee-queue"(url, name) {
+    const BeeQueue = require("bee-queue");
+    const queue = new BeeQueue(name, {
+      redis: { url },
+      getEvents: false,
+      sendEvents: false,
+      storeJobs: false,
+      removeOnSuccess: true,
+    });
+    await queue.ready();
+    async function backlog() {
+      const { waiting, active, delayed, failed } = await queue.checkHealth();
+      return waiting + active + delayed + failed;
+    }
+    return {
+      send: (body) => queue.createJob(body).save(),
+      sendMany: (bodies) => queue.saveAll(bodies.map((body) => queue.createJob(body))),
+      consume: (handler, concurrency) => queue.process(concurrency, handler),
+      settle: () => untilEmpty(backlog),
+      backlog,
+      close: () => queue.close(),
+    };
+  },
+
+  async bullmq(url, name) {
+    const { Queue, Worker } = require("bullmq");
+    const connection = { url };
+    const queue = new Queue(name, { connection, defaultJobOptions: { removeOnComplete: true } });
+    await queue.waitUntilReady();
+    const backlog = () => queue.getJobCountByTypes("waiting", "active", "delayed", "failed");
+    let worker;
+    return {
+      send: (body) => queue.add("", body),
+      sendMany: (bodies) => queue.addBulk(bodies.map((data) => ({ name: "", data }))),
+      consume(handler, concurrency) {
+        worker = new Worker(name, handler, { connection, concurrency });
+      },
+      settle: () => untilEmpty(backlog),
+      backlog,
+      close: () => Promise.all([worker?.close(), queue.close()]),
+    };
+  },
+};
