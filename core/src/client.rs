@@ -1,0 +1,168 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crate::connection::{Endpoint, Server};
+use crate::fork::PerProcess;
+use crate::keys::Namespace;
+use crate::session::Session;
+use crate::{
+    Command, Error, Lock, LockOptions, Queue, QueueOptions, Reply, Result, Worker, command, limits, queue,
+};
+
+/// Connects to a server with default options, and checks that it answers.
+pub async fn connect(url: &str) -> Result<Client> {
+    let client = Client::new(url, ClientOptions::default())?;
+    client.connect().await?;
+    Ok(client)
+}
+
+/// Settings for a [`Client`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClientOptions {
+    /// Goes in front of every lock's and queue's name. Commands are sent as they are.
+    pub namespace: String,
+    /// How long a call tries to reach the server, or bears its silence. Default: 5 s.
+    pub timeout: Duration,
+    /// Use locks and queues even where the server's eviction policy could delete their keys.
+    pub allow_eviction: bool,
+}
+
+impl Default for ClientOptions {
+    fn default() -> Self {
+        Self { namespace: String::new(), timeout: Duration::from_secs(5), allow_eviction: false }
+    }
+}
+
+#[expect(missing_docs, reason = "each sets the field of its name")]
+impl ClientOptions {
+    pub fn namespace(self, namespace: impl Into<String>) -> Self {
+        Self { namespace: namespace.into(), ..self }
+    }
+
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    pub fn allow_eviction(self, allow_eviction: bool) -> Self {
+        Self { allow_eviction, ..self }
+    }
+}
+
+/// A handle on one server. Clones share connections, and any thread, runtime or forked child may use it.
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    server: Server,
+    namespace: Namespace,
+    options: ClientOptions,
+    session: PerProcess<Session>,
+    closed: AtomicBool,
+}
+
+impl Client {
+    /// Makes a client that connects on first use.
+    pub fn new(url: &str, options: ClientOptions) -> Result<Self> {
+        limits::duration("timeout", options.timeout, limits::MIN_TIMEOUT)?;
+        Ok(Self(Arc::new(Shared {
+            server: Server::parse(url)?,
+            namespace: Namespace::new(options.namespace.clone())?,
+            options,
+            session: PerProcess::default(),
+            closed: AtomicBool::new(false),
+        })))
+    }
+
+    /// Makes a client for the server that `REDIS_URL` names.
+    pub fn from_env(options: ClientOptions) -> Result<Self> {
+        let url = std::env::var("REDIS_URL")
+            .map_err(|_| Error::invalid("no server was named: pass a URL, or set REDIS_URL"))?;
+        Self::new(&url, options).map_err(|error| error.context("REDIS_URL"))
+    }
+
+    /// Connects now, to find a wrong address or password early.
+    pub async fn connect(&self) -> Result<()> {
+        self.session()?.calls.survey().await.map(drop)
+    }
+
+    /// Runs any command, once. One that would change the shared connection's state is refused.
+    pub async fn call(&self, command: Command) -> Result<Reply> {
+        command::call(&*self.session()?, command).await
+    }
+
+    /// The lock whose key is `name`, with default options.
+    pub fn lock(&self, name: &str) -> Result<Lock> {
+        self.lock_with(name, LockOptions::default())
+    }
+
+    /// The lock whose key is `name`.
+    pub fn lock_with(&self, name: &str, options: LockOptions) -> Result<Lock> {
+        Lock::new(self.clone(), self.0.namespace.name("a lock's name", name)?, options)
+    }
+
+    /// The queue whose list of ready messages is `name`, with default options.
+    pub fn queue(&self, name: &str) -> Result<Queue> {
+        self.queue_with(name, QueueOptions::default())
+    }
+
+    /// The queue whose list of ready messages is `name`.
+    pub fn queue_with(&self, name: &str, options: QueueOptions) -> Result<Queue> {
+        Queue::new(self.clone(), self.0.namespace.name("a queue's name", name)?, options)
+    }
+
+    /// Stops workers as [`Worker::stop`] does, releases guards, and disconnects.
+    pub async fn close(&self) {
+        self.close_within(Worker::STOP_TIMEOUT).await;
+    }
+
+    /// Closes, giving handlers that have started `timeout` to finish. Called from a handler, it returns
+    /// at once and the client closes behind it.
+    pub async fn close_within(&self, timeout: Duration) {
+        if queue::in_handler() {
+            let client = self.clone();
+            tokio::spawn(async move { client.shut_down(timeout).await });
+        } else {
+            self.shut_down(timeout).await;
+        }
+    }
+
+    async fn shut_down(&self, timeout: Duration) {
+        self.stop_workers(timeout).await;
+        self.0.closed.store(true, Ordering::SeqCst);
+        if let Some(session) = self.0.session.get() {
+            session.close().await;
+        }
+    }
+
+    pub(crate) async fn stop_workers(&self, timeout: Duration) {
+        if let Some(session) = self.0.session.get() {
+            session.stop_workers(timeout).await;
+        }
+    }
+
+    /// Waits until the guards dropped so far are released on the server. Call it before the process exits.
+    pub async fn flush(&self) {
+        if let Some(session) = self.0.session.get() {
+            session.flush().await;
+        }
+    }
+
+    pub(crate) fn session(&self) -> Result<Arc<Session>> {
+        let Shared { server, namespace, options, session, closed } = &*self.0;
+        if closed.load(Ordering::SeqCst) {
+            return Err(Error::closed());
+        }
+        session.get_or_make(|| {
+            let endpoint = Endpoint::new(server.clone(), options.timeout, options.allow_eviction);
+            Session::new(endpoint, namespace.clone()).map(Arc::new)
+        })
+    }
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Client({})", self.0.server.address)
+    }
+}

@@ -1,0 +1,85 @@
+//! How names become keys.
+
+use crate::connection::{Slot, hash_tag};
+use crate::{Error, Result, limits};
+
+/// The prefix of every lock's and queue's keys.
+#[derive(Clone, Debug)]
+pub struct Namespace(String);
+
+/// The key that a name stands for, and what its companion keys have in common.
+#[derive(Debug)]
+pub struct Name {
+    pub key: String,
+    pub slot: Slot,
+    companions: String,
+}
+
+impl Namespace {
+    pub fn new(prefix: String) -> Result<Self> {
+        if prefix.contains('{') && hash_tag(prefix.as_bytes()).is_none() {
+            return Err(Error::invalid(format!(
+                "namespace {prefix:?} has a '{{' that starts no hash tag such as '{{shop}}', so related keys \
+                 could not share a slot"
+            )));
+        }
+        Ok(Self(prefix))
+    }
+
+    pub fn channel(&self, role: &str) -> String {
+        format!("{}redkit:{role}", self.0)
+    }
+
+    pub fn name(&self, what: &str, name: &str) -> Result<Name> {
+        limits::name(what, name)?;
+        let prefix = &self.0;
+        let key = [prefix, name].concat();
+        let slot = Slot::of(key.as_bytes());
+        let companions = if !key.contains(['{', '}']) {
+            [prefix, "redkit:{", &key, "}:"].concat()
+        } else if let Some(tag) = hash_tag(key.as_bytes()) {
+            format!("{prefix}redkit:{{{}}}{key}:", String::from_utf8_lossy(tag))
+        } else {
+            // The key cannot be its own hash tag, so a number of the same slot stands in.
+            format!("{prefix}redkit:{{{}}}{key}:", slot.smallest_number())
+        };
+        Ok(Name { key, slot, companions })
+    }
+}
+
+impl Name {
+    /// A key in the same slot and namespace. `role` must hold no braces.
+    pub fn companion(&self, role: &str) -> String {
+        [&self.companions, role].concat()
+    }
+
+    /// One of many companions with the same role.
+    pub fn record(&self, role: &str, id: &str) -> String {
+        [&self.companions, role, ":", id].concat()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn companions_share_slot_and_namespace(prefix in "(shop:|\\{s\\}:|a\\}|)", name in "[{}a 锁:]{1,6}") {
+            let name = Namespace::new(prefix.clone()).unwrap().name("name", &name).unwrap();
+            let companion = name.companion("line");
+            prop_assert_eq!(Slot::of(companion.as_bytes()), Slot::of(name.key.as_bytes()));
+            prop_assert!(companion.starts_with(&prefix));
+        }
+
+        #[test]
+        fn different_names_have_different_companions(a in "[{}a]{1,3}", b in "[{}a]{1,3}") {
+            let companion = |name| Namespace(String::new()).name("name", name).unwrap().companion("line");
+            prop_assert_eq!(a == b, companion(&a) == companion(&b));
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Keeps held locks alive, on the keeper.
+//!
+//! Most locks are released long before their first renewal. Until then they only sit in a map, so
+//! taking one wakes no other thread.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Once, OnceLock};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+
+use super::scripts::Contender;
+use super::ticket::{Grant, Ticket};
+use crate::lease::{Lease, Moment};
+use crate::{Error, ErrorKind, locked, sleep_until};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(20);
+
+/// A held lock, shared by its guard and the keeper.
+pub struct Hold {
+    pub contender: Arc<Contender>,
+    pub lease: Lease,
+    /// Taken by whoever ends the hold.
+    ticket: Mutex<Option<Ticket>>,
+    began: Moment,
+    first_renewal: Instant,
+    why_lost: OnceLock<&'static str>,
+    reported: AtomicBool,
+}
+
+impl Hold {
+    pub const TAKEN: &str = "its key was deleted or overwritten on the server";
+    const EXPIRED: &str = "its lease ran out before it could be renewed";
+    const TOO_LONG: &str = "it was held for max_hold";
+    const CLOSED: &str = "the client was closed";
+
+    pub(super) fn start(ticket: Ticket, grant: &Grant) -> Arc<Self> {
+        let hold = Arc::new(Self {
+            contender: ticket.contender.clone(),
+            lease: Lease::new(grant.since, grant.ttl),
+            ticket: Mutex::new(Some(ticket)),
+            began: Moment::now(),
+            first_renewal: Instant::now() + grant.left() / 3,
+            why_lost: OnceLock::new(),
+            reported: AtomicBool::new(false),
+        });
+        hold.contender.session.holds.add(&hold);
+        hold
+    }
+
+    fn key(&self) -> (Instant, u64) {
+        (self.first_renewal, self.contender.number)
+    }
+
+    /// End the lease first: the lock must not say `held` once its release can be on the way.
+    pub(super) fn take_ticket(&self) -> Option<Ticket> {
+        let ticket = locked(&self.ticket).take()?;
+        locked(&self.contender.session.holds.schedule.state).due.remove(&self.key());
+        Some(ticket)
+    }
+
+    /// True for the first release only.
+    pub(super) fn claim_report(&self) -> bool {
+        !self.reported.swap(true, Ordering::Relaxed)
+    }
+
+    /// Why the lock is no longer held.
+    pub(super) fn loss(&self) -> Error {
+        let why = if self.contender.session.origin.is_inherited() {
+            "it belongs to the parent process"
+        } else if self.lease.was_lost() {
+            self.why_lost.get().unwrap_or(&Self::EXPIRED)
+        } else {
+            "it has been released"
+        };
+        Error::new(ErrorKind::LockLost, why)
+    }
+
+    fn give_up(&self, why: &'static str) {
+        self.why_lost.get_or_init(|| why);
+        self.lease.lose();
+        if self.take_ticket().is_some() && why != Self::CLOSED {
+            tracing::warn!("lock {:?} was lost: {why}", self.contender.spec.name.key);
+        }
+    }
+
+    async fn keep(self: Arc<Self>) {
+        let why = tokio::select! {
+            biased;
+            () = self.lease.ended() => Self::EXPIRED,
+            () = self.contender.session.closed.cancelled() => Self::CLOSED,
+            () = self.renew_until_taken() => Self::TAKEN,
+        };
+        // After a release the ticket is the guard's to surrender.
+        if self.lease.held() || self.lease.was_lost() {
+            self.give_up(self.why_lost.get().unwrap_or(&why));
+        }
+    }
+
+    async fn renew_until_taken(&self) {
+        let spec = &self.contender.spec;
+        loop {
+            let sent = Moment::now();
+            let ttl = spec.ttl(sent - self.began).max(Duration::from_millis(1));
+            match self.contender.renew(ttl, self.lease.remaining()).await {
+                Ok(true) => {
+                    self.lease.extend(sent, ttl);
+                    if spec
+                        .options
+                        .max_hold
+                        .is_some_and(|bound| bound - bound.min(sent - self.began) <= spec.options.lease)
+                    {
+                        self.why_lost.get_or_init(|| Self::TOO_LONG);
+                        return std::future::pending().await;
+                    }
+                    sleep((ttl / 3).saturating_sub(sent.elapsed())).await;
+                }
+                Ok(false) => return,
+                Err(_) => sleep(RETRY_PAUSE.max(self.lease.remaining() / 20)).await,
+            }
+        }
+    }
+}
+
+/// The holds that have not been renewed yet.
+pub struct Holds {
+    schedule: Arc<Schedule>,
+    started: Once,
+}
+
+impl Default for Holds {
+    fn default() -> Self {
+        Self { schedule: Arc::default(), started: Once::new() }
+    }
+}
+
+#[derive(Default)]
+struct Schedule {
+    state: Mutex<State>,
+    earlier: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    due: BTreeMap<(Instant, u64), Arc<Hold>>,
+    /// When the keeper will next look.
+    wake_at: Option<Instant>,
+    closed: bool,
+}
+
+impl Holds {
+    fn add(&self, hold: &Arc<Hold>) {
+        self.started.call_once(|| hold.contender.session.keeper.spawn(self.schedule.clone().run()));
+        let mut state = locked(&self.schedule.state);
+        if state.closed {
+            drop(state);
+            return hold.give_up(Hold::CLOSED);
+        }
+        state.due.insert(hold.key(), hold.clone());
+        if state.wake_at.is_none_or(|at| hold.first_renewal < at) {
+            state.wake_at = Some(hold.first_renewal);
+            self.schedule.earlier.notify_one();
+        }
+    }
+
+    pub fn give_up_all(&self) {
+        let due = {
+            let mut state = locked(&self.schedule.state);
+            state.closed = true;
+            std::mem::take(&mut state.due)
+        };
+        due.values().for_each(|hold| hold.give_up(Hold::CLOSED));
+    }
+}
+
+impl Schedule {
+    async fn run(self: Arc<Self>) {
+        loop {
+            tokio::select! {
+                () = sleep_until(self.start_due_renewals()) => {}
+                () = self.earlier.notified() => {}
+            }
+        }
+    }
+
+    /// Returns when to look again.
+    fn start_due_renewals(&self) -> Option<Instant> {
+        let (mut state, now) = (locked(&self.state), Instant::now());
+        while let Some(hold) =
+            state.due.first_entry().filter(|first| first.key().0 <= now).map(|due| due.remove())
+        {
+            let keeper = &hold.contender.session.keeper;
+            keeper.spawn(keeper.holdings.track_future(hold.clone().keep()));
+        }
+        // Keep an alarm whose hold is gone: later holds then need not set one of their own.
+        let next = state.due.keys().next().map(|&(at, _)| at);
+        state.wake_at = [next, state.wake_at.filter(|&at| at > now)].into_iter().flatten().min();
+        state.wake_at
+    }
+}

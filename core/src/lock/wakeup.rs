@@ -1,0 +1,128 @@
+//! Carries hand-offs from the server to waiters, over one subscription for the whole client.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Once};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::sleep;
+
+use crate::connection::{Endpoint, Subscription};
+use crate::locked;
+use crate::session::Session;
+
+/// A client's channel is this, in its namespace, followed by its session id.
+pub const CHANNELS: &str = "wake:";
+
+#[derive(Clone, Copy)]
+pub struct HandOff {
+    /// The last heartbeat that the server had seen.
+    pub beat: u64,
+    pub fence: u64,
+    /// Counted from that heartbeat, so it does not matter how long this took to arrive.
+    pub good_for: Duration,
+}
+
+pub enum News {
+    HandOff(HandOff),
+    /// The subscription came or went, so a hand-off may have been missed.
+    Gap,
+}
+
+#[derive(Default)]
+struct Slot {
+    hand_off: Mutex<Option<HandOff>>,
+    changed: Notify,
+}
+
+#[derive(Default)]
+struct Switchboard {
+    slots: Mutex<HashMap<u64, Arc<Slot>>>,
+    listening: AtomicBool,
+}
+
+pub struct Wakeups {
+    board: Arc<Switchboard>,
+    started: Once,
+}
+
+impl Default for Wakeups {
+    fn default() -> Self {
+        Self { board: Arc::default(), started: Once::new() }
+    }
+}
+
+pub struct Mailbox {
+    board: Arc<Switchboard>,
+    number: u64,
+    slot: Arc<Slot>,
+}
+
+impl Wakeups {
+    pub(super) fn mailbox(&self, number: u64) -> Mailbox {
+        let slot = Arc::<Slot>::default();
+        locked(&self.board.slots).insert(number, slot.clone());
+        Mailbox { board: self.board.clone(), number, slot }
+    }
+
+    /// Subscribes when the client first has to wait.
+    pub(super) fn listen(&self, session: &Session) {
+        self.started.call_once(|| {
+            let channel = session.namespace.channel(CHANNELS) + &session.id;
+            session.keeper.spawn(self.board.clone().run(session.endpoint.clone(), channel));
+        });
+    }
+}
+
+impl Switchboard {
+    async fn run(self: Arc<Self>, endpoint: Arc<Endpoint>, channel: String) {
+        loop {
+            let pause = match Subscription::open(endpoint.clone(), &channel).await {
+                Ok(mut subscription) => {
+                    self.set_listening(true);
+                    while let Ok(payload) = subscription.next().await {
+                        self.deliver(&payload);
+                    }
+                    self.set_listening(false);
+                    Duration::from_millis(50)
+                }
+                Err(error) if error.is_outage() => Duration::from_millis(500),
+                Err(_) => Duration::from_secs(60),
+            };
+            sleep(pause).await;
+        }
+    }
+
+    fn set_listening(&self, listening: bool) {
+        self.listening.store(listening, Ordering::Relaxed);
+        locked(&self.slots).values().for_each(|slot| slot.changed.notify_one());
+    }
+
+    fn deliver(&self, payload: &[u8]) -> Option<()> {
+        let mut fields = str::from_utf8(payload).ok()?.split(' ').map(str::parse::<u64>);
+        let mut field = || fields.next()?.ok();
+        let slot = locked(&self.slots).get(&field()?)?.clone();
+        let hand_off = HandOff { beat: field()?, fence: field()?, good_for: Duration::from_millis(field()?) };
+        *locked(&slot.hand_off) = Some(hand_off);
+        slot.changed.notify_one();
+        Some(())
+    }
+}
+
+impl Mailbox {
+    pub fn is_listening(&self) -> bool {
+        self.board.listening.load(Ordering::Relaxed)
+    }
+
+    pub async fn next(&mut self) -> News {
+        self.slot.changed.notified().await;
+        locked(&self.slot.hand_off).take().map_or(News::Gap, News::HandOff)
+    }
+}
+
+impl Drop for Mailbox {
+    fn drop(&mut self) {
+        locked(&self.board.slots).remove(&self.number);
+    }
+}

@@ -1,0 +1,144 @@
+//! Dead letters: a stream of the messages that were given up on, oldest first.
+
+use std::time::{Duration, SystemTime};
+
+use bytes::Bytes;
+
+use super::pack::List;
+use super::snapshot::{self, MAX_PAGE, envelope_of};
+use super::{Death, Queue, Snapshot, Spec};
+use crate::connection::{Router, script};
+use crate::{Command, Error, Reply, Result, limits};
+
+script!(REVISIT = "lua/store.lua", "lua/finish.lua", "lua/revisit.lua");
+
+const SLICE: usize = 256;
+const MAX_RETENTION_PAUSE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Redrive,
+    Delete,
+}
+
+/// The time in a stream entry's id.
+fn millis_of(cursor: &str) -> Option<u64> {
+    let (millis, sequence) = cursor.split_once('-')?;
+    sequence.parse::<u64>().ok().and(millis.parse().ok())
+}
+
+/// `command` is `XRANGE` or `XREVRANGE`.
+async fn read(
+    router: &Router,
+    spec: &Spec,
+    command: &str,
+    range: [&str; 2],
+    count: usize,
+) -> Result<Vec<(Bytes, Death)>> {
+    let command =
+        Command::new(command).arg(&spec.keys.dead).arg(range[0]).arg(range[1]).arg("COUNT").int(count);
+    let letter = |entry: &Reply| {
+        let [cursor, fields] = entry.as_array()? else { return None };
+        let [_, element, _, error] = fields.as_array()? else { return None };
+        let cursor = cursor.as_str()?.to_owned();
+        let at = SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(millis_of(&cursor)?))?;
+        Some((element.as_bytes()?.clone(), Death { error: error.as_str()?.into(), at, cursor }))
+    };
+    router
+        .query(spec.keys.name.slot, &command)
+        .await?
+        .parse(|reply| reply.as_array()?.iter().map(letter).collect())
+}
+
+/// Deals with every letter up to `last`, a slice at a time, and returns how many there were.
+async fn revisit(router: &Router, spec: &Spec, last: &str, fate: Fate) -> Result<u64> {
+    let (keys, mut total, mut first) = (&spec.keys, 0, "-".to_owned());
+    loop {
+        let letters = read(router, spec, "XRANGE", [&first, last], SLICE).await?;
+        let Some((_, newest)) = letters.last() else { return Ok(total) };
+        first = format!("({}", newest.cursor);
+        let (mut list, mut bodies) = (List::default(), Vec::new());
+        for (element, death) in &letters {
+            let mut letter = List::default();
+            letter.bytes(&death.cursor);
+            match envelope_of(element) {
+                Some(mut envelope) if fate == Fate::Redrive => {
+                    (envelope.attempts, envelope.rollbacks, envelope.crashes) = (0, 0, 0);
+                    // Its dedupe key was given up at its death, and may be another message's now.
+                    if envelope.dedupe_key().is_some() {
+                        envelope.labels_mut().dedupe_key = None;
+                    }
+                    letter.bytes(envelope.encode()).bytes(envelope.group().unwrap_or_default()).int(0)
+                }
+                None if fate == Fate::Redrive => letter.bytes(element).bytes("").int(0),
+                envelope => {
+                    let body = envelope
+                        .filter(|envelope| envelope.lacks_body())
+                        .map(|envelope| keys.body(envelope.id));
+                    letter.bytes("").bytes("").key(&mut bodies, body)
+                }
+            };
+            list.list(&letter);
+        }
+        let list = list.encode();
+        let invoke = || keys.invoke(&REVISIT, &[&keys.dead], &bodies).arg(&list).flag(fate == Fate::Redrive);
+        let answer = router.run_idempotent(keys.name.slot, Duration::MAX, invoke).await?;
+        total += if answer.repeated { letters.len() as u64 } else { answer.value.parse(Reply::as_count)? };
+    }
+}
+
+/// Deletes dead letters as they pass the queue's retention, for ever.
+pub async fn enforce_retention(router: &Router, spec: &Spec) {
+    let Some(retention) = spec.options.dead_retention else { return std::future::pending().await };
+    loop {
+        // A failure here is one that the consumer reports too.
+        if let Ok(survey) = router.recent_survey().await {
+            let cutoff = survey.server_now().saturating_sub(retention.as_millis() as u64);
+            let _ = revisit(router, spec, &cutoff.to_string(), Fate::Delete).await;
+        }
+        tokio::time::sleep((retention / 4).min(MAX_RETENTION_PAUSE)).await;
+    }
+}
+
+impl Queue {
+    /// Up to `limit` dead letters, oldest first, from just after a [`Death::cursor`]. A page of very large
+    /// bodies ends early, so read on until one is empty.
+    pub async fn dead_letters(&self, limit: usize, after: Option<&str>) -> Result<Vec<Snapshot>> {
+        self.doing("list dead letters of queue", async {
+            limits::count("limit", limit, MAX_PAGE)?;
+            let first = match after {
+                None => "-".into(),
+                Some(cursor) if millis_of(cursor).is_some() => format!("({cursor}"),
+                Some(other) => {
+                    return Err(Error::invalid(format!(
+                        "after must be a dead letter's cursor, not {other:?}"
+                    )));
+                }
+            };
+            let router = &self.client.session()?.calls;
+            let letters = read(router, &self.spec, "XRANGE", [&first, "+"], limit).await?;
+            let stored = letters.into_iter().map(|(element, death)| (element, Some(death)));
+            snapshot::page(router, &self.spec.keys, stored.collect()).await
+        })
+        .await
+    }
+
+    /// Queues the dead letters again, with all their attempts restored, and returns how many.
+    pub async fn redrive(&self) -> Result<u64> {
+        self.doing("redrive queue", self.revisit_all(Fate::Redrive)).await
+    }
+
+    /// Deletes the dead letters, and returns how many.
+    pub async fn purge_dead(&self) -> Result<u64> {
+        self.doing("purge dead letters of queue", self.revisit_all(Fate::Delete)).await
+    }
+
+    /// Leaves alone what dies meanwhile, or a redrive beside a failing worker would never end.
+    async fn revisit_all(&self, fate: Fate) -> Result<u64> {
+        let router = &self.client.session()?.calls;
+        match read(router, &self.spec, "XREVRANGE", ["+", "-"], 1).await?.first() {
+            Some((_, newest)) => revisit(router, &self.spec, &newest.cursor, fate).await,
+            None => Ok(0),
+        }
+    }
+}

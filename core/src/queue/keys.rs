@@ -1,0 +1,79 @@
+//! A queue's keys. `docs/format.md` says what each holds.
+
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use super::MessageId;
+use crate::connection::{Invocation, Script};
+use crate::keys::Name;
+
+/// Keeps a caller's text from spelling the name of another key.
+const SEPARATORS: &AsciiSet = &CONTROLS.add(b'%').add(b':').add(b'{').add(b'}');
+
+pub struct Keys {
+    pub name: Name,
+    pub urgent: String,
+    pub suspects: String,
+    delayed: String,
+    pub parked: String,
+    groups: String,
+    pub marker: String,
+    pub leases: String,
+    pub claims: String,
+    pub dead: String,
+    pub paused: String,
+    pub rate: String,
+}
+
+impl Keys {
+    pub fn new(name: Name) -> Self {
+        Self {
+            urgent: name.companion("urgent"),
+            suspects: name.companion("suspects"),
+            delayed: name.companion("delayed"),
+            parked: name.companion("parked"),
+            groups: name.companion("groups"),
+            marker: name.companion("marker"),
+            leases: name.companion("leases"),
+            claims: name.companion("claims"),
+            dead: name.companion("dead"),
+            paused: name.companion("paused"),
+            rate: name.companion("rate"),
+            name,
+        }
+    }
+
+    pub fn body(&self, id: MessageId) -> String {
+        self.name.record("body", id.encode(&mut Default::default()))
+    }
+
+    pub fn dedupe(&self, key: &str) -> String {
+        self.name.record("dedupe", &utf8_percent_encode(key, SEPARATORS).to_string())
+    }
+
+    pub fn receipt(&self, sender: &str) -> String {
+        self.name.record("receipt", sender)
+    }
+
+    /// The keys that `store.lua` expects first.
+    pub fn store(&self) -> [&String; 7] {
+        [
+            &self.name.key,
+            &self.urgent,
+            &self.suspects,
+            &self.delayed,
+            &self.parked,
+            &self.groups,
+            &self.marker,
+        ]
+    }
+
+    /// Starts a script with the store's keys, then its `own`, then those of single `messages`.
+    pub fn invoke(
+        &self,
+        script: &'static Script,
+        own: &[&String],
+        messages: &[String],
+    ) -> Invocation<'static> {
+        script.keys(self.store().into_iter().chain(own.iter().copied()).chain(messages))
+    }
+}

@@ -1,0 +1,98 @@
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::changes::Outcome;
+use super::tray::{Phase, State, Tray};
+use super::{Failure, Message};
+
+/// One of a worker's slots. Whoever runs handlers gives each lane a loop: `take`, or wait until `ready`;
+/// call the handler; `finish`. Dropping a lane gives back what it was running.
+pub struct Lane {
+    tray: Arc<Tray>,
+    job: Vec<Message>,
+    started: Instant,
+}
+
+impl Lane {
+    pub(super) fn new(tray: Arc<Tray>) -> Self {
+        Self { tray, job: Vec::new(), started: Instant::now() }
+    }
+
+    /// Starts the next message, or batch of them. Empty if none is waiting.
+    pub fn take(&mut self) -> &[Message] {
+        if self.job.is_empty() {
+            let Self { tray, job, started } = self;
+            *started = Instant::now();
+            let time_limit = tray.lanes.and_then(|lanes| lanes.time_limit).map(|limit| *started + limit);
+            tray.update(|state| {
+                if state.can_deliver() {
+                    (state.takers, state.busy) = (state.takers - 1, state.busy + 1);
+                    while let Some(delivery) =
+                        (job.len() < tray.batch_size()).then(|| state.ready.pop_front()).flatten()
+                    {
+                        job.push(Message::new(tray, state, delivery, time_limit));
+                    }
+                }
+            });
+        }
+        &self.job
+    }
+
+    /// Gives the handler's result to each message that it did not settle itself.
+    pub fn finish(&mut self, result: Result<(), Failure>) {
+        self.conclude(&result.into(), |state, took| state.pace.handled(took));
+    }
+
+    /// Gives the messages back, with no attempt spent.
+    pub fn abandon(&mut self) {
+        self.conclude(&Outcome::GiveBack, |_, _| {});
+    }
+
+    fn conclude(&mut self, outcome: &Outcome, note: impl FnOnce(&mut State, std::time::Duration)) {
+        if !self.job.is_empty() {
+            let took = self.started.elapsed();
+            self.tray.update(|state| {
+                (state.takers, state.busy) = (state.takers + 1, state.busy - 1);
+                note(state, took);
+                self.job.iter().for_each(|message| message.conclude(state, outcome.clone()));
+            });
+            self.job.clear();
+        }
+    }
+
+    /// Has a `ready` look again, because this lane is free and is not going to `take`.
+    #[cfg(feature = "seam")]
+    pub(crate) fn stand_by(&self) {
+        self.tray.arrivals.notify_one();
+    }
+
+    /// Resolves to true when `take` is worth a try on a free lane, and to false once the worker is stopping.
+    /// It needs no runtime.
+    pub fn ready(&self) -> impl Future<Output = bool> + Send + use<> {
+        let tray = self.tray.clone();
+        async move {
+            loop {
+                let mut arrival = std::pin::pin!(tray.arrivals.notified());
+                arrival.as_mut().enable();
+                match &*tray.state() {
+                    state if state.takers > 0 && state.can_deliver() => return true,
+                    State { phase: Phase::Running, .. } => {}
+                    _ => return false,
+                }
+                arrival.await;
+            }
+        }
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        if self.tray.origin.is_inherited() {
+            return std::mem::forget(self.tray.clone());
+        }
+        self.abandon();
+        // A worker that has lost a lane would claim what it cannot run.
+        self.tray.stop(None);
+    }
+}

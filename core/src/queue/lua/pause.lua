@@ -1,0 +1,15 @@
+-- Stops or resumes deliveries.
+--
+-- KEYS  (see store.lua), paused
+-- ARGV  deadline, 1 to pause
+
+if now > tonumber(ARGV[1]) then
+  return too_late()
+end
+begin_draining()
+if ARGV[2] == '1' then
+  redis.call('SET', KEYS[8], digits(now), 'NX')
+elseif redis.call('DEL', KEYS[8]) == 1 then
+  wake()
+end
+return 1

@@ -1,0 +1,155 @@
+//! Merges concurrent sends to one queue into one script call.
+//!
+//! Only one batch per outbox is in flight, so the server needs to remember only the last batch's number
+//! to recognise a repeat. Each runtime has its own outboxes, as it has its own connection.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use tokio::runtime;
+use tokio::sync::{Notify, oneshot};
+
+use super::send::{Batch, Load, prepare};
+use super::{MessageId, Outgoing, Spec};
+use crate::session::Session;
+use crate::{Error, ErrorKind, Result, locked};
+
+/// The ids of the messages that were accepted, and the messages for which there was no room.
+type Outcome = (Vec<MessageId>, Vec<Outgoing>);
+type Address = (runtime::Id, String);
+
+struct Parcel {
+    spec: Arc<Spec>,
+    messages: Vec<Outgoing>,
+    load: Load,
+    answer: oneshot::Sender<Result<Outcome>>,
+}
+
+pub struct Outboxes {
+    /// An outbox exists only while its task runs.
+    open: Mutex<HashMap<Address, VecDeque<Parcel>>>,
+    closed_one: Notify,
+    seed: u128,
+    sent: AtomicU64,
+}
+
+impl Outboxes {
+    pub fn new(seed: u128) -> Self {
+        Self { open: Mutex::default(), closed_one: Notify::new(), seed, sent: AtomicU64::new(0) }
+    }
+
+    /// Ids count up from a random start, so messages due in the same millisecond keep their order.
+    pub(super) fn next_id(&self, server_now: u64) -> MessageId {
+        MessageId::new(server_now, self.seed.wrapping_add(self.sent.fetch_add(1, Ordering::Relaxed).into()))
+    }
+
+    pub(super) async fn post(
+        &self,
+        session: &Arc<Session>,
+        spec: &Arc<Spec>,
+        messages: Vec<Outgoing>,
+        load: Load,
+    ) -> Result<Outcome> {
+        let (answer, answered) = oneshot::channel();
+        let address = (runtime::Handle::current().id(), spec.name().to_owned());
+        let mut opened = None;
+        locked(&self.open)
+            .entry(address)
+            .or_insert_with_key(|address| {
+                opened = Some(Outbox { session: session.clone(), address: Some(address.clone()) });
+                VecDeque::new()
+            })
+            .push_back(Parcel { spec: spec.clone(), messages, load, answer });
+        opened.map(|outbox| tokio::spawn(outbox.run()));
+        answered
+            .await
+            .unwrap_or_else(|_| Err(Error::new(ErrorKind::OutcomeUnknown, "the runtime has shut down")))
+    }
+
+    /// Waits for the sends under way on this runtime.
+    pub async fn emptied(&self) {
+        let runtime = runtime::Handle::current().id();
+        loop {
+            let closed_one = self.closed_one.notified();
+            if !locked(&self.open).keys().any(|(owner, _)| *owner == runtime) {
+                return;
+            }
+            closed_one.await;
+        }
+    }
+}
+
+struct Outbox {
+    session: Arc<Session>,
+    /// `None` once the outbox is closed.
+    address: Option<Address>,
+}
+
+impl Outbox {
+    async fn run(mut self) {
+        let sender = format!("{}:outbox{}", self.session.id, runtime::Handle::current().id());
+        while let Some(parcels) = self.next_batch() {
+            match self.send(&parcels, &sender).await {
+                Ok(ids) => {
+                    let mut ids = ids.into_iter();
+                    for Parcel { mut messages, answer, .. } in parcels {
+                        let accepted: Vec<_> = ids.by_ref().take(messages.len()).collect();
+                        let refused = messages.split_off(accepted.len());
+                        let _ = answer.send(Ok((accepted, refused)));
+                    }
+                }
+                Err(error) => self.fail(parcels, &error),
+            }
+        }
+    }
+
+    async fn send(&self, parcels: &[Parcel], sender: &str) -> Result<Vec<MessageId>> {
+        let (session, spec) = (&self.session, &parcels[0].spec);
+        let messages = parcels.iter().flat_map(|parcel| &parcel.messages);
+        Batch::new(session, &spec.keys, prepare(session).await?, messages).send(session, spec, sender).await
+    }
+
+    /// In an outage the sends behind the batch fail with it, or each would wait out a timeout in turn.
+    fn fail(&self, parcels: Vec<Parcel>, error: &Error) {
+        parcels.into_iter().for_each(|parcel| drop(parcel.answer.send(Err(error.clone()))));
+        if let Some(address) = self.address.as_ref().filter(|_| error.is_outage()) {
+            let behind = locked(&self.session.outboxes.open).get_mut(address).map(std::mem::take);
+            let unsent = error.clone().without_effect();
+            behind.into_iter().flatten().for_each(|parcel| drop(parcel.answer.send(Err(unsent.clone()))));
+        }
+    }
+
+    /// Takes what fits in one call, or closes the outbox if it is empty.
+    fn next_batch(&mut self) -> Option<Vec<Parcel>> {
+        let outboxes = &self.session.outboxes;
+        let mut open = locked(&outboxes.open);
+        let waiting = open.get_mut(self.address.as_ref()?)?;
+        let (mut parcels, mut load) = (Vec::<Parcel>::new(), Load::default());
+        while let Some(next) = waiting.front() {
+            let bound = |parcel: &Parcel| parcel.spec.options.max_length;
+            if next.answer.is_closed() {
+                waiting.pop_front();
+            } else if parcels.first().is_none_or(|first| bound(first) == bound(next)) && load.add(next.load) {
+                parcels.extend(waiting.pop_front());
+            } else {
+                break;
+            }
+        }
+        if parcels.is_empty() {
+            open.remove(&self.address.take()?);
+            outboxes.closed_one.notify_waiters();
+            return None;
+        }
+        Some(parcels)
+    }
+}
+
+/// Runs early only when the runtime shuts down.
+impl Drop for Outbox {
+    fn drop(&mut self) {
+        if let Some(address) = &self.address {
+            locked(&self.session.outboxes.open).remove(address);
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Taking messages one at a time, with no handler.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::courier::Left;
+use super::tray::{Phase, Tray};
+use super::{Message, Queue, consumer};
+use crate::{Error, Result, limits, sleep_until};
+
+/// The consumer behind a queue's `receive`. It ends when the queue is dropped and its messages are settled.
+pub struct Receiver(Arc<Tray>);
+
+impl Drop for Receiver {
+    fn drop(&mut self) {
+        self.0.stop(None);
+    }
+}
+
+/// One call's claim on the next message.
+struct Demand<'a>(&'a Tray);
+
+impl Drop for Demand<'_> {
+    fn drop(&mut self) {
+        self.0.update(|state| state.takers -= 1);
+    }
+}
+
+impl Queue {
+    /// Takes the next message, waiting up to `wait` for one. Its lease is renewed until it is settled or dropped.
+    pub async fn receive(&self, wait: Duration) -> Result<Option<Message>> {
+        self.doing("receive from queue", async {
+            let session = self.client.session()?;
+            let start = || Ok(Arc::new(Receiver(consumer::start(session.clone(), self.spec.clone(), None)?)));
+            next_message(&self.receiver.get_or_make(start)?.0, limits::end_of(wait)).await
+        })
+        .await
+    }
+}
+
+async fn next_message(tray: &Arc<Tray>, give_up: Option<Instant>) -> Result<Option<Message>> {
+    // Only a poll that begins after this call can show that the queue is empty.
+    let earlier_polls = tray.update(|state| {
+        (state.takers, state.left) = (state.takers + 1, Left::More);
+        state.polls_begun
+    });
+    let _demand = Demand(tray);
+    loop {
+        let arrival = tray.arrivals.notified();
+        let overdue = give_up.is_some_and(|at| Instant::now() >= at);
+        {
+            let mut state = tray.state();
+            if let Some(delivery) = state.can_deliver().then(|| state.ready.pop_front()).flatten() {
+                state.busy += 1;
+                return Ok(Some(Message::new(tray, &state, delivery, None)));
+            }
+            match &state.fruitless {
+                _ if !matches!(state.phase, Phase::Running) => return Err(Error::closed()),
+                (poll, Some(error)) if *poll > earlier_polls => return Err(error.clone().without_effect()),
+                (poll, None) if *poll > earlier_polls && overdue => return Ok(None),
+                _ => {}
+            }
+        }
+        tokio::select! {
+            () = arrival => {}
+            () = sleep_until(give_up), if !overdue => {}
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Reading stored messages without taking them.
+
+use std::time::SystemTime;
+
+use bytes::Bytes;
+
+use super::envelope::Envelope;
+use super::keys::Keys;
+use super::{Body, MessageId};
+use crate::connection::Router;
+use crate::{Command, Result};
+
+pub const MAX_PAGE: usize = 1000;
+/// A page ends early rather than bring more than this, unless one message is larger.
+const PAGE_BYTES: usize = 64 << 20;
+
+/// A copy of a message that is waiting or dead.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// `None` for an element that has no envelope, or one that cannot be read. `body` is then all its bytes.
+    pub id: Option<MessageId>,
+    /// The content, and what kind it was sent as.
+    pub body: Body,
+    /// How many attempts have failed.
+    pub attempts: u32,
+    /// From 0 to 9.
+    pub priority: u8,
+    /// The group that it was sent in.
+    pub group: Option<String>,
+    /// The headers that it was sent with.
+    pub headers: Vec<(String, String)>,
+    /// How it ended, if it is a dead letter.
+    pub death: Option<Death>,
+}
+
+/// How a message became a dead letter.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Death {
+    /// The last error, or the reason that was given.
+    pub error: String,
+    /// By the server's clock.
+    pub at: SystemTime,
+    /// Pass it to [`Queue::dead_letters`](super::Queue::dead_letters) for the page after this letter.
+    pub cursor: String,
+}
+
+fn no_id() -> MessageId {
+    MessageId::new(0, 0)
+}
+
+/// Reads an element's envelope, if it has one that can be read.
+pub fn envelope_of(element: &Bytes) -> Option<Envelope> {
+    Envelope::decode(element.clone(), no_id()).ok().filter(|envelope| envelope.id != no_id())
+}
+
+/// How many of the first sizes fit in `budget`. The first always does.
+pub fn prefix_within(sizes: impl Iterator<Item = usize>, budget: usize) -> usize {
+    let mut total = 0_usize;
+    let fits = |&(index, size): &(usize, usize)| {
+        total = total.saturating_add(size);
+        index == 0 || total <= budget
+    };
+    sizes.enumerate().take_while(fits).count()
+}
+
+/// Fills in the bodies that live in keys of their own. One whose key is gone stays empty.
+pub async fn fetch_bodies(router: &Router, keys: &Keys, envelopes: &mut Vec<&mut Envelope>) -> Result<()> {
+    envelopes.retain(|envelope| envelope.lacks_body());
+    if !envelopes.is_empty() {
+        let read =
+            envelopes.iter().map(|envelope| keys.body(envelope.id)).fold(Command::new("MGET"), Command::arg);
+        let bodies = router.query(keys.name.slot, &read).await?;
+        for (envelope, body) in envelopes.iter_mut().zip(bodies.as_array().unwrap_or_default()) {
+            envelope.body.bytes = body.as_bytes().cloned().unwrap_or_default();
+        }
+    }
+    Ok(())
+}
+
+pub async fn page(
+    router: &Router,
+    keys: &Keys,
+    stored: Vec<(Bytes, Option<Death>)>,
+) -> Result<Vec<Snapshot>> {
+    let open = |element: &Bytes| {
+        envelope_of(element).unwrap_or_else(|| Envelope::new(no_id(), element.clone().into()))
+    };
+    let mut envelopes: Vec<_> = stored.iter().map(|(element, _)| open(element)).collect();
+    envelopes.truncate(prefix_within(envelopes.iter().map(Envelope::size), PAGE_BYTES));
+    fetch_bodies(router, keys, &mut envelopes.iter_mut().collect()).await?;
+    let snapshots = envelopes.into_iter().zip(stored).map(|(envelope, (_, death))| Snapshot {
+        id: Some(envelope.id).filter(|&id| id != no_id()),
+        attempts: envelope.attempts,
+        priority: envelope.priority,
+        group: envelope.group().map(Into::into),
+        headers: envelope.headers().to_vec(),
+        body: envelope.body,
+        death,
+    });
+    Ok(snapshots.collect())
+}

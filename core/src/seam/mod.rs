@@ -1,0 +1,65 @@
+//! What the language bindings are built on. It is not a stable interface.
+//!
+//! Every call that waits is an [`Op`]: a future over the ordinary API that yields plain data or a handle.
+//! A blocking host runs it with [`Blocking`], and an event loop with an [`Inbox`]. Dropping an [`Output`]
+//! that was never delivered undoes it, so a binding has no cancellation race to get right.
+
+mod blocking;
+mod inbox;
+mod json;
+mod lanes;
+pub mod op;
+mod settings;
+
+pub use blocking::Blocking;
+pub use inbox::Inbox;
+pub use json::{Integers, exact_json};
+pub use lanes::{LoopLanes, next_job};
+pub use op::{Op, Output};
+pub use settings::{Setting, Settings, Unit};
+
+pub use crate::queue::Lane;
+use crate::{Body, BodyKind, Client, ClientOptions, ConsumeOptions, Guard, Queue, Result, Worker};
+
+/// Makes a client for `url`, or else for `REDIS_URL`. From then on the core's warnings go to standard error.
+pub fn client(url: Option<&str>, options: ClientOptions) -> Result<Client> {
+    static LOGGING: std::sync::Once = std::sync::Once::new();
+    LOGGING.call_once(|| {
+        let _ = tracing_subscriber::fmt()
+            .with_writer(std::io::stderr)
+            .with_max_level(tracing::Level::WARN)
+            .try_init();
+    });
+    match url {
+        Some(url) => Client::new(url, options),
+        None => Client::from_env(options),
+    }
+}
+
+/// Starts a worker whose lanes the host runs.
+pub fn start_worker(
+    queue: &Queue,
+    options: &ConsumeOptions,
+    batch_size: usize,
+) -> Result<(Worker, Vec<Lane>)> {
+    queue.start_worker(options, batch_size)
+}
+
+/// A body that the host's own encoder made, so it needs no checking.
+pub fn body(kind: BodyKind, bytes: impl Into<bytes::Bytes>) -> Body {
+    Body { kind, bytes: bytes.into() }
+}
+
+/// For a host that collects garbage, where losing a guard is a mistake.
+pub fn warn_if_held(guard: &Guard) {
+    if guard.held() {
+        tracing::warn!("the guard of lock {:?} was garbage-collected, so the lock is released", guard.name());
+    }
+}
+
+/// Turns a panic into an error that can cross into the host.
+pub fn panicked(payload: &(dyn std::any::Any + Send)) -> crate::Error {
+    let text =
+        payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
+    crate::Error::internal("redkit panicked, which is a bug", text.unwrap_or("no message"))
+}

@@ -1,0 +1,158 @@
+//! The operations, one for each call that waits.
+
+#![expect(missing_docs, reason = "each is the method of its name")]
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use crate::{
+    Client, Command, Failure, Guard, Lock, Message, MessageId, Outgoing, Queue, Reply, Result, Snapshot,
+    Stats, Worker,
+};
+
+/// How long a process that is exiting waits for its handlers, and then for the server.
+const EXIT_GRACE: Duration = Duration::from_secs(1);
+
+pub type Op = BoxFuture<'static, Result<Output>>;
+
+pub enum Output {
+    Nothing,
+    Flag(bool),
+    Count(u64),
+    Reply(Reply),
+    Guard(Guard),
+    Id(MessageId),
+    Ids(Vec<MessageId>),
+    Message(Message),
+    Snapshots(Vec<Snapshot>),
+    Stats(Stats),
+}
+
+macro_rules! outputs {
+    ($($variant:ident($value:ty)),*) => {$(
+        impl From<$value> for Output {
+            fn from(value: $value) -> Self {
+                Self::$variant(value)
+            }
+        }
+    )*};
+}
+outputs!(
+    Flag(bool),
+    Count(u64),
+    Reply(Reply),
+    Guard(Guard),
+    Id(MessageId),
+    Ids(Vec<MessageId>),
+    Message(Message),
+    Snapshots(Vec<Snapshot>),
+    Stats(Stats)
+);
+
+impl From<()> for Output {
+    fn from((): ()) -> Self {
+        Self::Nothing
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Output {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Nothing, Into::into)
+    }
+}
+
+pub(super) fn op<T: Into<Output>>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
+    Box::pin(AssertUnwindSafe(future).catch_unwind().map(|ran| match ran {
+        Ok(result) => result.map(Into::into),
+        Err(payload) => Err(super::panicked(&*payload)),
+    }))
+}
+
+/// Declares operations that run on a clone of their handle.
+macro_rules! operations {
+    ($(fn $name:ident($handle:ident: $kind:ty $(, $arg:ident: $arg_kind:ty)*) $body:block)*) => {$(
+        pub fn $name($handle: &$kind $(, $arg: $arg_kind)*) -> Op {
+            let $handle = $handle.clone();
+            op(async move $body)
+        }
+    )*};
+}
+
+operations! {
+    fn connect(client: Client) { client.connect().await }
+    fn call(client: Client, command: Command) { client.call(command).await }
+    fn close(client: Client, timeout: Option<Duration>) {
+        client.close_within(timeout.unwrap_or(Worker::STOP_TIMEOUT)).await;
+        Ok(())
+    }
+
+    fn acquire(lock: Lock, wait: Option<Duration>) {
+        match wait {
+            Some(wait) => lock.acquire_within(wait).await,
+            None => lock.acquire().await,
+        }
+    }
+    fn try_acquire(lock: Lock) { lock.try_acquire().await }
+
+    fn send(queue: Queue, message: Outgoing) { queue.send(message).await }
+    fn send_many(queue: Queue, messages: Vec<Outgoing>) { queue.send_all(messages).await }
+    fn receive(queue: Queue, wait: Option<Duration>) { queue.receive(wait.unwrap_or(Duration::MAX)).await }
+    fn stats(queue: Queue) { queue.stats().await }
+    fn peek(queue: Queue, limit: Option<usize>) { queue.peek(limit.unwrap_or(10)).await }
+    fn pause(queue: Queue) { queue.pause().await }
+    fn resume(queue: Queue) { queue.resume().await }
+    fn purge(queue: Queue) { queue.purge().await }
+    fn cancel(queue: Queue, id: MessageId) { queue.cancel(id).await }
+    fn dead_letters(queue: Queue, limit: Option<usize>, after: Option<String>) {
+        queue.dead_letters(limit.unwrap_or(100), after.as_deref()).await
+    }
+    fn redrive(queue: Queue) { queue.redrive().await }
+    fn purge_dead(queue: Queue) { queue.purge_dead().await }
+}
+
+/// What a process does as it exits. Guards are released only if no code can still be relying on them.
+pub fn exit(client: &Client, release_guards: bool) -> Op {
+    let client = client.clone();
+    op(async move {
+        client.stop_workers(EXIT_GRACE).await;
+        let tidy = async {
+            if release_guards { client.close_within(Duration::ZERO).await } else { client.flush().await }
+        };
+        Ok(tokio::time::timeout(EXIT_GRACE, tidy).await.ok())
+    })
+}
+
+pub fn release(guard: &Guard) -> Op {
+    op(guard.release())
+}
+
+/// Yields true if the lock was lost, and false if it was released.
+pub fn guard_ended(guard: &Guard) -> Op {
+    op(guard.ended().map(Ok))
+}
+
+pub fn settle(message: &Message, result: Result<(), Failure>) -> Op {
+    op(message.settle(result))
+}
+
+/// Yields true if the message was lost, and false if it was settled first.
+pub fn message_ended(message: &Message) -> Op {
+    op(message.ended().map(Ok))
+}
+
+/// The stop begins at once, whether or not the operation is run.
+pub fn stop(worker: &Worker, timeout: Option<Duration>) -> Op {
+    op(worker.stop_within(timeout.unwrap_or(Worker::STOP_TIMEOUT)))
+}
+
+pub fn wait(worker: &Worker) -> Op {
+    op(worker.wait())
+}
+
+/// Lets a binding's tests see what becomes of a panic.
+pub fn panic() -> Op {
+    op::<()>(async { std::panic::resume_unwind(Box::new("on purpose")) })
+}

@@ -1,0 +1,233 @@
+//! Options that a dynamic language passes by name. A wrong name, type or value gets an error that says so.
+
+use std::time::{Duration, SystemTime};
+
+use crate::{ClientOptions, ConsumeOptions, Error, LockOptions, QueueOptions, Result, SendOptions};
+
+/// What a plain number means as a duration.
+#[derive(Clone, Copy)]
+pub enum Unit {
+    /// As in Python.
+    Seconds,
+    /// As in JavaScript.
+    Milliseconds,
+}
+
+/// A host's value, as far as options need to know it.
+pub enum Setting {
+    /// A boolean.
+    Flag(bool),
+    /// An integer or a float.
+    Number(f64),
+    /// A host's own duration type, in seconds.
+    Span(f64),
+    /// A host's own time type, in seconds since 1970.
+    Time(f64),
+    /// A string.
+    Text(String),
+    /// A mapping of strings to strings.
+    Pairs(Vec<(String, String)>),
+    /// Anything else, described for an error message.
+    Other(String),
+}
+
+impl Setting {
+    fn wrong<T>(&self, name: &str, expected: &str) -> Result<T> {
+        let got = match self {
+            Self::Flag(flag) => flag.to_string(),
+            Self::Number(number) => number.to_string(),
+            Self::Span(seconds) => format!("a duration of {seconds} s"),
+            Self::Time(_) => "a point in time".into(),
+            Self::Text(text) => format!("the string {:?}", text.chars().take(40).collect::<String>()),
+            Self::Pairs(_) => "a mapping".into(),
+            Self::Other(description) => description.clone(),
+        };
+        Err(Error::invalid(format!("{name} must be {expected}, not {got}")))
+    }
+
+    /// Infinity is the longest duration.
+    pub fn duration(&self, name: &str, unit: Unit) -> Result<Duration> {
+        match (self, unit) {
+            (&Self::Span(seconds), _) | (&Self::Number(seconds), Unit::Seconds) if seconds >= 0.0 => {
+                Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+            }
+            (&Self::Number(millis), Unit::Milliseconds) if millis >= 0.0 => {
+                Self::Span(millis / 1000.0).duration(name, unit)
+            }
+            (_, Unit::Seconds) => self.wrong(name, "a number of seconds or a timedelta, zero or more"),
+            (_, Unit::Milliseconds) => self.wrong(name, "a number of milliseconds, zero or more"),
+        }
+    }
+
+    /// A whole number that fits in `T`.
+    pub fn count<T: TryFrom<u64>>(&self, name: &str) -> Result<T> {
+        match *self {
+            Self::Number(number) if number >= 0.0 && number.fract() == 0.0 => {
+                T::try_from(number as u64).or_else(|_| self.wrong(name, "smaller"))
+            }
+            _ => self.wrong(name, "a whole number, zero or more"),
+        }
+    }
+
+    /// A string.
+    pub fn text(self, name: &str) -> Result<String> {
+        if let Self::Text(text) = self { Ok(text) } else { self.wrong(name, "a string") }
+    }
+
+    fn flag(&self, name: &str) -> Result<bool> {
+        if let Self::Flag(flag) = *self { Ok(flag) } else { self.wrong(name, "true or false") }
+    }
+
+    fn pairs(self, name: &str) -> Result<Vec<(String, String)>> {
+        if let Self::Pairs(pairs) = self {
+            Ok(pairs)
+        } else {
+            self.wrong(name, "a mapping of strings to strings")
+        }
+    }
+
+    fn time(&self, name: &str, unit: Unit) -> Result<SystemTime> {
+        let since_epoch = match *self {
+            Self::Time(seconds) if seconds.is_finite() => Some(Duration::from_secs_f64(seconds.max(0.0))),
+            Self::Number(_) => self.duration(name, unit).ok(),
+            _ => None,
+        };
+        // An earlier one is far more likely a delay, or in the wrong unit, than a date.
+        let plausible =
+            since_epoch.filter(|since| since.as_secs() >= 1_000_000_000 || matches!(self, Self::Time(_)));
+        match (plausible.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)), unit) {
+            (Some(time), _) => Ok(time),
+            (None, Unit::Seconds) => self.wrong(name, "a datetime with a time zone, or seconds since 1970"),
+            (None, Unit::Milliseconds) => self.wrong(name, "a Date, or milliseconds since 1970"),
+        }
+    }
+}
+
+/// Options by name, in `snake_case` where durations are seconds and `camelCase` where they are milliseconds.
+pub struct Settings {
+    unit: Unit,
+    given: Vec<(String, Setting)>,
+    known: Vec<&'static str>,
+}
+
+impl Settings {
+    /// Leave out what the host has as nothing.
+    pub fn new(unit: Unit, given: Vec<(String, Setting)>) -> Self {
+        Self { unit, given, known: Vec::new() }
+    }
+
+    fn spelled(&self, name: &str) -> String {
+        match (self.unit, name.split_once('_')) {
+            (Unit::Milliseconds, Some((head, tail))) => {
+                [head, &tail[..1].to_uppercase(), &self.spelled(&tail[1..])].concat()
+            }
+            _ => name.into(),
+        }
+    }
+
+    fn take<T>(
+        &mut self,
+        name: &'static str,
+        read: impl FnOnce(Setting, &str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if self.given.is_empty() {
+            return Ok(None);
+        }
+        self.known.push(name);
+        let name = self.spelled(name);
+        let found = self.given.iter().position(|(given, _)| *given == name);
+        found.map(|index| read(self.given.swap_remove(index).1, &name)).transpose()
+    }
+
+    fn duration(&mut self, name: &'static str) -> Result<Option<Duration>> {
+        let unit = self.unit;
+        self.take(name, |value, name| value.duration(name, unit))
+    }
+
+    fn count<T: TryFrom<u64>>(&mut self, name: &'static str) -> Result<Option<T>> {
+        self.take(name, |value, name| value.count(name))
+    }
+
+    fn finish<T>(self, options: T) -> Result<T> {
+        let Some((unknown, _)) = self.given.first() else { return Ok(options) };
+        let known: Vec<_> = self.known.iter().map(|name| self.spelled(name)).collect();
+        Err(Error::invalid(format!("unknown option {unknown:?}; the options are {}", known.join(", "))))
+    }
+
+    /// Reads a client's options.
+    pub fn client(mut self) -> Result<ClientOptions> {
+        let default = ClientOptions::default();
+        let options = ClientOptions {
+            namespace: self.take("namespace", Setting::text)?.unwrap_or(default.namespace),
+            timeout: self.duration("timeout")?.unwrap_or(default.timeout),
+            allow_eviction: self
+                .take("allow_eviction", |value, name| value.flag(name))?
+                .unwrap_or(default.allow_eviction),
+        };
+        self.finish(options)
+    }
+
+    /// Reads a lock's options.
+    pub fn lock(mut self) -> Result<LockOptions> {
+        if self.given.iter().any(|(name, _)| name == "timeout") {
+            return Err(Error::invalid(
+                "a lock has no timeout, as the word means two things: pass lease for how long it outlives a \
+                 dead holder, or wait for how long to wait for it",
+            ));
+        }
+        let options = LockOptions {
+            lease: self.duration("lease")?.unwrap_or(LockOptions::default().lease),
+            wait: self.duration("wait")?,
+            max_hold: self.duration("max_hold")?,
+            holder: self.take("holder", Setting::text)?,
+        };
+        self.finish(options)
+    }
+
+    /// Reads a queue's options.
+    pub fn queue(mut self) -> Result<QueueOptions> {
+        let default = QueueOptions::default();
+        let options = QueueOptions {
+            lease: self.duration("lease")?.unwrap_or(default.lease),
+            max_attempts: self.count("max_attempts")?.unwrap_or(default.max_attempts),
+            backoff: self.duration("backoff")?.unwrap_or(default.backoff),
+            max_backoff: self.duration("max_backoff")?.unwrap_or(default.max_backoff),
+            max_rollbacks: self.count("max_rollbacks")?,
+            max_length: self.count("max_length")?,
+            rate_limit: match (self.count("rate_limit")?, self.duration("rate_period")?) {
+                (None, Some(_)) => return Err(Error::invalid("a rate period needs a rate limit")),
+                (limit, per) => limit.map(|limit| (limit, per.unwrap_or(Duration::from_secs(1)))),
+            },
+            dead_retention: self.duration("dead_retention")?,
+        };
+        self.finish(options)
+    }
+
+    /// Reads a send's options, if there are any.
+    pub fn send(mut self) -> Result<Option<SendOptions>> {
+        let (unit, any) = (self.unit, !self.given.is_empty());
+        let priority =
+            |value: Setting, name: &str| value.count(name).or_else(|_| value.wrong(name, "from 0 to 9"));
+        let options = SendOptions {
+            delay: self.duration("delay")?,
+            at: self.take("at", |value, name| value.time(name, unit))?,
+            priority: self.take("priority", priority)?.unwrap_or(0),
+            group: self.take("group", Setting::text)?,
+            dedupe_key: self.take("dedupe_key", Setting::text)?,
+            dedupe_window: self.duration("dedupe_window")?,
+            headers: self.take("headers", Setting::pairs)?.unwrap_or_default(),
+            wait: self.duration("wait")?.unwrap_or_default(),
+        };
+        self.finish(any.then_some(options))
+    }
+
+    /// Reads a worker's options, and the batch size if its handler takes batches.
+    pub fn consume(mut self, batches: bool) -> Result<(ConsumeOptions, usize)> {
+        let options = ConsumeOptions {
+            concurrency: self.count("concurrency")?.unwrap_or(ConsumeOptions::default().concurrency),
+            time_limit: self.duration("time_limit")?,
+        };
+        let batch_size = if batches { self.count("batch_size")?.unwrap_or(100) } else { 1 };
+        self.finish((options, batch_size))
+    }
+}

@@ -1,0 +1,10 @@
+//! Each test starts its own server. Time bounds are promises with generous slack, never measurements.
+
+mod connection;
+mod lock;
+mod lock_faults;
+mod queue;
+mod queue_faults;
+mod queue_features;
+mod queue_model;
+mod support;
