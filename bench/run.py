@@ -28,8 +28,6 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -37,6 +35,7 @@ from functools import cache
 from pathlib import Path
 from statistics import median
 
+import throwaway
 from rows import ROWS, Entrant, Row, Sample, Work
 
 BENCH = Path(__file__).resolve().parent
@@ -132,25 +131,8 @@ class Server:
 @contextmanager
 def start_server() -> Iterator[Server]:
     program = need("redis-server", "8.6")  # chasquimq's minimum
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        server = Server(probe.getsockname()[1])
-    options = ["--bind", "127.0.0.1", "--port", str(server.port), "--save", ""]
-    with (
-        tempfile.TemporaryDirectory() as directory,
-        subprocess.Popen([program, *options], cwd=directory, stdout=subprocess.DEVNULL) as process,
-    ):
-        try:
-            pid, deadline = None, time.monotonic() + 10
-            while pid is None and time.monotonic() < deadline:
-                time.sleep(0.02)
-                with suppress(ConnectionError):
-                    pid = server.info("process_id")
-            # FLUSHALL must never reach some other server that took the port meanwhile.
-            if pid != str(process.pid):
-                sys.exit(f"{program} did not start on port {server.port}")
-            yield server
-        finally:
-            process.kill()
+    with throwaway.server(program) as started:
+        yield Server(started.port)
 
 
 def output_of(command: Command) -> str:
@@ -256,8 +238,7 @@ def main() -> int:
             parser.error(f"no row matches {part!r}; rows: {' '.join(row.name for row in ROWS)}")
     rows = [row for row in ROWS if any(part in row.name for part in arguments.filters or [""])]
 
-    # SIGTERM would otherwise skip the clean-up and leave the server running.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    throwaway.clean_up_on_sigterm()
     # Build first, so that compiler output does not land in the middle of the table.
     for row in rows:
         for entrant in row.work.entrants:

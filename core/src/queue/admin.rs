@@ -63,7 +63,7 @@ impl Queue {
                 stored.extend(elements.map(|element| (element.clone(), None)));
             }
             stored.truncate(limit);
-            snapshot::page(&session.calls, keys, stored).await
+            snapshot::page(&session.calls, &self.spec, stored).await
         })
         .await
     }

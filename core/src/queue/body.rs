@@ -1,5 +1,6 @@
 use bytes::Bytes;
 
+use super::json::{Integers, check_numbers};
 use crate::{Error, Result};
 
 /// What a body was sent as. It arrives as the same kind in every language.
@@ -31,12 +32,20 @@ impl Body {
     /// Checks that `bytes` are what `kind` says.
     pub fn new(kind: BodyKind, bytes: impl Into<Bytes>) -> Result<Self> {
         let body = Self { kind, bytes: bytes.into() };
-        match kind {
-            BodyKind::Bytes => {}
-            BodyKind::Text => drop(body.text()?),
-            BodyKind::Json => drop(body.parse::<serde::de::IgnoredAny>()?),
-        }
+        body.check(None)?;
         Ok(body)
+    }
+
+    /// Fails unless it is what its kind says, and a host with these `integers` would read it unchanged.
+    pub(super) fn check(&self, integers: Option<Integers>) -> Result<()> {
+        match self.kind {
+            BodyKind::Bytes => Ok(()),
+            BodyKind::Text => self.text().map(drop),
+            BodyKind::Json => {
+                self.parse::<serde::de::IgnoredAny>()?;
+                integers.map_or(Ok(()), |integers| check_numbers(self.text()?, integers))
+            }
+        }
     }
 
     /// Serialises a value as JSON.

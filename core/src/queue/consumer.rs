@@ -330,12 +330,17 @@ impl Consumer {
             sleep(RETRY_PAUSE).await;
         }
         deliveries.retain(|Delivery { place, envelope }| {
-            if fetched.is_err() {
-                reject(*place, Outcome::GiveBack);
+            let outcome = if fetched.is_err() {
+                Outcome::GiveBack
             } else if envelope.lacks_body() {
-                reject(*place, Outcome::Dead { error: "its body's key is gone from the server".into() });
-            }
-            fetched.is_ok() && !envelope.lacks_body()
+                Outcome::Dead { error: "its body's key is gone from the server".into() }
+            } else if let Err(error) = envelope.body.check(self.tray.spec.options.integers) {
+                Outcome::Dead { error: error.to_string() }
+            } else {
+                return true;
+            };
+            reject(*place, outcome);
+            false
         });
         (deliveries, rejects, bytes)
     }

@@ -118,7 +118,7 @@ impl Queue {
             let router = &self.client.session()?.calls;
             let letters = read(router, &self.spec, "XRANGE", [&first, "+"], limit).await?;
             let stored = letters.into_iter().map(|(element, death)| (element, Some(death)));
-            snapshot::page(router, &self.spec.keys, stored.collect()).await
+            snapshot::page(router, &self.spec, stored.collect()).await
         })
         .await
     }

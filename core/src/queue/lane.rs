@@ -39,6 +39,22 @@ impl Lane {
         &self.job
     }
 
+    /// What it is running.
+    pub fn job(&self) -> &[Message] {
+        &self.job
+    }
+
+    /// Logs a handler's error, for a host that has no place of its own for that.
+    pub fn log_failure(&self, result: &Result<(), Failure>) {
+        if let (Err(Failure::Error(error)), Some(first)) = (result, self.job.first()) {
+            tracing::warn!(
+                "the handler failed on message {} of queue {:?}: {error:?}",
+                first.id(),
+                self.tray.spec.name()
+            );
+        }
+    }
+
     /// Gives the handler's result to each message that it did not settle itself.
     pub fn finish(&mut self, result: Result<(), Failure>) {
         self.conclude(&result.into(), |state, took| state.pace.handled(took));

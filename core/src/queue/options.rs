@@ -4,7 +4,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::Body;
+use super::{Body, Integers};
 use crate::limits::{self, MAX_BODY_BYTES, MAX_CONCURRENCY, MAX_DURATION, MIN_LEASE};
 use crate::{Error, Result};
 
@@ -33,6 +33,8 @@ pub struct QueueOptions {
     pub rate_limit: Option<(usize, Duration)>,
     /// Workers delete dead letters older than this. Default: they are kept.
     pub dead_retention: Option<Duration>,
+    /// Set by a binding whose language parses JSON numbers for its handlers.
+    pub(crate) integers: Option<Integers>,
 }
 
 impl Default for QueueOptions {
@@ -46,6 +48,7 @@ impl Default for QueueOptions {
             max_length: None,
             rate_limit: None,
             dead_retention: None,
+            integers: None,
         }
     }
 }

@@ -19,7 +19,7 @@ impl Drop for Receiver {
     }
 }
 
-/// One call's claim on the next message.
+/// One call's claim on the next message, until it ends or is cancelled.
 struct Demand<'a>(&'a Tray);
 
 impl Drop for Demand<'_> {
@@ -46,14 +46,16 @@ async fn next_message(tray: &Arc<Tray>, give_up: Option<Instant>) -> Result<Opti
         (state.takers, state.left) = (state.takers + 1, Left::More);
         state.polls_begun
     });
-    let _demand = Demand(tray);
+    let demand = Demand(tray);
     loop {
         let arrival = tray.arrivals.notified();
         let overdue = give_up.is_some_and(|at| Instant::now() >= at);
         {
             let mut state = tray.state();
             if let Some(delivery) = state.can_deliver().then(|| state.ready.pop_front()).flatten() {
-                state.busy += 1;
+                // In one step with the taking, or the consumer would claim another for this call.
+                (state.takers, state.busy) = (state.takers - 1, state.busy + 1);
+                std::mem::forget(demand);
                 return Ok(Some(Message::new(tray, &state, delivery, None)));
             }
             match &state.fruitless {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::envelope::Envelope;
 use super::keys::Keys;
-use super::{Body, MessageId};
+use super::{Body, BodyKind, MessageId, Spec};
 use crate::connection::Router;
 use crate::{Command, Result};
 
@@ -20,7 +20,7 @@ const PAGE_BYTES: usize = 64 << 20;
 pub struct Snapshot {
     /// `None` for an element that has no envelope, or one that cannot be read. `body` is then all its bytes.
     pub id: Option<MessageId>,
-    /// The content, and what kind it was sent as.
+    /// The content, as the kind that it was sent as, or as bytes if it cannot be read as that.
     pub body: Body,
     /// How many attempts have failed.
     pub attempts: u32,
@@ -81,7 +81,7 @@ pub async fn fetch_bodies(router: &Router, keys: &Keys, envelopes: &mut Vec<&mut
 
 pub async fn page(
     router: &Router,
-    keys: &Keys,
+    spec: &Spec,
     stored: Vec<(Bytes, Option<Death>)>,
 ) -> Result<Vec<Snapshot>> {
     let open = |element: &Bytes| {
@@ -89,7 +89,12 @@ pub async fn page(
     };
     let mut envelopes: Vec<_> = stored.iter().map(|(element, _)| open(element)).collect();
     envelopes.truncate(prefix_within(envelopes.iter().map(Envelope::size), PAGE_BYTES));
-    fetch_bodies(router, keys, &mut envelopes.iter_mut().collect()).await?;
+    fetch_bodies(router, &spec.keys, &mut envelopes.iter_mut().collect()).await?;
+    for envelope in
+        envelopes.iter_mut().filter(|envelope| envelope.body.check(spec.options.integers).is_err())
+    {
+        envelope.body.kind = BodyKind::Bytes;
+    }
     let snapshots = envelopes.into_iter().zip(stored).map(|(envelope, (_, death))| Snapshot {
         id: Some(envelope.id).filter(|&id| id != no_id()),
         attempts: envelope.attempts,

@@ -106,7 +106,7 @@ impl Queue {
             tokio::runtime::Handle::try_current().map_err(|cause| Error::invalid(cause.to_string()))?;
         let ((worker, lanes), handler) = (self.start_worker(&options, batch_size)?, Arc::new(handler));
         for lane in lanes {
-            runtime.spawn(IN_HANDLER.scope((), run_lane(lane, handler.clone(), self.name().to_owned())));
+            runtime.spawn(IN_HANDLER.scope((), run_lane(lane, handler.clone())));
         }
         Ok(worker)
     }
@@ -127,13 +127,15 @@ impl Queue {
     }
 }
 
-async fn run_lane<F>(mut lane: Lane, handler: Arc<impl Fn(&[Message]) -> F>, queue: String)
+async fn run_lane<F>(mut lane: Lane, handler: Arc<impl Fn(&[Message]) -> F>)
 where
     F: Future<Output = Result<(), Failure>>,
 {
     loop {
-        let job = lane.take();
-        let Some(first) = job.first() else { if lane.ready().await { continue } else { return } };
+        if lane.take().is_empty() {
+            if lane.ready().await { continue } else { return }
+        }
+        let job = lane.job();
         let result = tokio::select! {
             biased;
             ran = AssertUnwindSafe(async { handler(job).await }).catch_unwind() => {
@@ -141,9 +143,7 @@ where
             }
             () = any_lost(job) => Ok(()),
         };
-        if let Err(Failure::Error(error)) = &result {
-            tracing::warn!("the handler failed on message {} of queue {queue:?}: {error:?}", first.id());
-        }
+        lane.log_failure(&result);
         lane.finish(result);
         tokio::task::coop::consume_budget().await;
     }

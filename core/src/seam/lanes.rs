@@ -18,7 +18,7 @@ pub fn next_job(lane: &mut Lane) -> &[Message] {
             return &[];
         }
     }
-    lane.take()
+    lane.job()
 }
 
 /// All of a worker's lanes, for an event loop. One task waits until `ready` and calls `start` while it
@@ -54,7 +54,7 @@ impl LoopLanes {
         let lane = &mut self.lanes[index];
         lane.finish(result);
         if Instant::now() < self.turn_ends && !lane.take().is_empty() {
-            return lane.take();
+            return lane.job();
         }
         self.free.push(index);
         lane.stand_by();

@@ -6,20 +6,21 @@
 
 mod blocking;
 mod inbox;
-mod json;
 mod lanes;
 pub mod op;
 mod settings;
 
 pub use blocking::Blocking;
 pub use inbox::Inbox;
-pub use json::{Integers, exact_json};
 pub use lanes::{LoopLanes, next_job};
 pub use op::{Op, Output};
-pub use settings::{Setting, Settings, Unit};
+pub use settings::{Host, Setting, Settings};
 
 pub use crate::queue::Lane;
-use crate::{Body, BodyKind, Client, ClientOptions, ConsumeOptions, Guard, Queue, Result, Worker};
+use crate::{
+    Body, BodyKind, Client, ClientOptions, ConsumeOptions, Error, Guard, Outgoing, Queue, Result,
+    SendOptions, Worker,
+};
 
 /// Makes a client for `url`, or else for `REDIS_URL`. From then on the core's warnings go to standard error.
 pub fn client(url: Option<&str>, options: ClientOptions) -> Result<Client> {
@@ -50,6 +51,24 @@ pub fn body(kind: BodyKind, bytes: impl Into<bytes::Bytes>) -> Body {
     Body { kind, bytes: bytes.into() }
 }
 
+/// A body with its options, if it has any.
+pub fn outgoing(body: Body, options: Option<SendOptions>) -> Outgoing {
+    match options {
+        Some(options) => Outgoing::new(body, options),
+        None => body.into(),
+    }
+}
+
+/// Refuses options that several messages cannot share.
+pub fn shareable(options: Option<SendOptions>) -> Result<Option<SendOptions>> {
+    if options.as_ref().is_some_and(|options| options.dedupe_key.is_some()) {
+        return Err(Error::invalid(
+            "one dedupe key for many messages would keep only the first: give each its own",
+        ));
+    }
+    Ok(options)
+}
+
 /// For a host that collects garbage, where losing a guard is a mistake.
 pub fn warn_if_held(guard: &Guard) {
     if guard.held() {
@@ -58,8 +77,8 @@ pub fn warn_if_held(guard: &Guard) {
 }
 
 /// Turns a panic into an error that can cross into the host.
-pub fn panicked(payload: &(dyn std::any::Any + Send)) -> crate::Error {
+pub fn panicked(payload: &(dyn std::any::Any + Send)) -> Error {
     let text =
         payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
-    crate::Error::internal("redkit panicked, which is a bug", text.unwrap_or("no message"))
+    Error::internal("redkit panicked, which is a bug", text.unwrap_or("no message"))
 }

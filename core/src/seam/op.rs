@@ -38,6 +38,14 @@ macro_rules! outputs {
                 Self::$variant(value)
             }
         }
+
+        impl TryFrom<Output> for $value {
+            type Error = ();
+
+            fn try_from(output: Output) -> Result<Self, ()> {
+                if let Output::$variant(value) = output { Ok(value) } else { Err(()) }
+            }
+        }
     )*};
 }
 outputs!(
@@ -113,14 +121,14 @@ operations! {
     fn purge_dead(queue: Queue) { queue.purge_dead().await }
 }
 
-/// What a process does as it exits. Guards are released only if no code can still be relying on them.
-pub fn exit(client: &Client, release_guards: bool) -> Op {
+/// What a process does as it exits. `alone` says that none of the user's code is still running. Otherwise
+/// handlers get a moment to finish, and guards are left to expire, as something may be relying on them.
+pub fn exit(client: &Client, alone: bool) -> Op {
     let client = client.clone();
     op(async move {
-        client.stop_workers(EXIT_GRACE).await;
-        let tidy = async {
-            if release_guards { client.close_within(Duration::ZERO).await } else { client.flush().await }
-        };
+        client.stop_workers(if alone { Duration::ZERO } else { EXIT_GRACE }).await;
+        let tidy =
+            async { if alone { client.close_within(Duration::ZERO).await } else { client.flush().await } };
         Ok(tokio::time::timeout(EXIT_GRACE, tidy).await.ok())
     })
 }

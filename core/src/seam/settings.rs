@@ -2,15 +2,18 @@
 
 use std::time::{Duration, SystemTime};
 
+use crate::queue::Integers;
 use crate::{ClientOptions, ConsumeOptions, Error, LockOptions, QueueOptions, Result, SendOptions};
 
-/// What a plain number means as a duration.
+/// The language whose conventions apply.
 #[derive(Clone, Copy)]
-pub enum Unit {
-    /// As in Python.
-    Seconds,
-    /// As in JavaScript.
-    Milliseconds,
+pub enum Host {
+    /// Durations in seconds, names in `snake_case`.
+    Python,
+    /// Durations in milliseconds, names in `camelCase`.
+    JavaScript,
+    /// Durations in milliseconds, names in `snake_case`.
+    C,
 }
 
 /// A host's value, as far as options need to know it.
@@ -46,16 +49,14 @@ impl Setting {
     }
 
     /// Infinity is the longest duration.
-    pub fn duration(&self, name: &str, unit: Unit) -> Result<Duration> {
-        match (self, unit) {
-            (&Self::Span(seconds), _) | (&Self::Number(seconds), Unit::Seconds) if seconds >= 0.0 => {
+    pub fn duration(&self, name: &str, host: Host) -> Result<Duration> {
+        match (self, host) {
+            (&Self::Span(seconds), _) | (&Self::Number(seconds), Host::Python) if seconds >= 0.0 => {
                 Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
             }
-            (&Self::Number(millis), Unit::Milliseconds) if millis >= 0.0 => {
-                Self::Span(millis / 1000.0).duration(name, unit)
-            }
-            (_, Unit::Seconds) => self.wrong(name, "a number of seconds or a timedelta, zero or more"),
-            (_, Unit::Milliseconds) => self.wrong(name, "a number of milliseconds, zero or more"),
+            (&Self::Number(millis), _) if millis >= 0.0 => Self::Span(millis / 1000.0).duration(name, host),
+            (_, Host::Python) => self.wrong(name, "a number of seconds or a timedelta, zero or more"),
+            _ => self.wrong(name, "a number of milliseconds, zero or more"),
         }
     }
 
@@ -86,39 +87,40 @@ impl Setting {
         }
     }
 
-    fn time(&self, name: &str, unit: Unit) -> Result<SystemTime> {
+    fn time(&self, name: &str, host: Host) -> Result<SystemTime> {
         let since_epoch = match *self {
             Self::Time(seconds) if seconds.is_finite() => Some(Duration::from_secs_f64(seconds.max(0.0))),
-            Self::Number(_) => self.duration(name, unit).ok(),
+            Self::Number(_) => self.duration(name, host).ok(),
             _ => None,
         };
         // An earlier one is far more likely a delay, or in the wrong unit, than a date.
         let plausible =
             since_epoch.filter(|since| since.as_secs() >= 1_000_000_000 || matches!(self, Self::Time(_)));
-        match (plausible.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)), unit) {
+        match (plausible.and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since)), host) {
             (Some(time), _) => Ok(time),
-            (None, Unit::Seconds) => self.wrong(name, "a datetime with a time zone, or seconds since 1970"),
-            (None, Unit::Milliseconds) => self.wrong(name, "a Date, or milliseconds since 1970"),
+            (None, Host::Python) => self.wrong(name, "a datetime with a time zone, or seconds since 1970"),
+            (None, Host::C) => self.wrong(name, "milliseconds since 1970"),
+            (None, Host::JavaScript) => self.wrong(name, "a Date, or milliseconds since 1970"),
         }
     }
 }
 
-/// Options by name, in `snake_case` where durations are seconds and `camelCase` where they are milliseconds.
+/// Options by name.
 pub struct Settings {
-    unit: Unit,
+    host: Host,
     given: Vec<(String, Setting)>,
     known: Vec<&'static str>,
 }
 
 impl Settings {
     /// Leave out what the host has as nothing.
-    pub fn new(unit: Unit, given: Vec<(String, Setting)>) -> Self {
-        Self { unit, given, known: Vec::new() }
+    pub fn new(host: Host, given: Vec<(String, Setting)>) -> Self {
+        Self { host, given, known: Vec::new() }
     }
 
     fn spelled(&self, name: &str) -> String {
-        match (self.unit, name.split_once('_')) {
-            (Unit::Milliseconds, Some((head, tail))) => {
+        match (self.host, name.split_once('_')) {
+            (Host::JavaScript, Some((head, tail))) => {
                 [head, &tail[..1].to_uppercase(), &self.spelled(&tail[1..])].concat()
             }
             _ => name.into(),
@@ -140,8 +142,8 @@ impl Settings {
     }
 
     fn duration(&mut self, name: &'static str) -> Result<Option<Duration>> {
-        let unit = self.unit;
-        self.take(name, |value, name| value.duration(name, unit))
+        let host = self.host;
+        self.take(name, |value, name| value.duration(name, host))
     }
 
     fn count<T: TryFrom<u64>>(&mut self, name: &'static str) -> Result<Option<T>> {
@@ -199,18 +201,23 @@ impl Settings {
                 (limit, per) => limit.map(|limit| (limit, per.unwrap_or(Duration::from_secs(1)))),
             },
             dead_retention: self.duration("dead_retention")?,
+            integers: match self.host {
+                Host::Python => Some(Integers::Exact),
+                Host::JavaScript => Some(Integers::Doubles),
+                Host::C => None,
+            },
         };
         self.finish(options)
     }
 
     /// Reads a send's options, if there are any.
     pub fn send(mut self) -> Result<Option<SendOptions>> {
-        let (unit, any) = (self.unit, !self.given.is_empty());
+        let (host, any) = (self.host, !self.given.is_empty());
         let priority =
             |value: Setting, name: &str| value.count(name).or_else(|_| value.wrong(name, "from 0 to 9"));
         let options = SendOptions {
             delay: self.duration("delay")?,
-            at: self.take("at", |value, name| value.time(name, unit))?,
+            at: self.take("at", |value, name| value.time(name, host))?,
             priority: self.take("priority", priority)?.unwrap_or(0),
             group: self.take("group", Setting::text)?,
             dedupe_key: self.take("dedupe_key", Setting::text)?,
@@ -219,6 +226,11 @@ impl Settings {
             wait: self.duration("wait")?.unwrap_or_default(),
         };
         self.finish(any.then_some(options))
+    }
+
+    /// Reads options that every message of a `send_many` shares.
+    pub fn send_each(self) -> Result<Option<SendOptions>> {
+        super::shareable(self.send()?)
     }
 
     /// Reads a worker's options, and the batch size if its handler takes batches.

@@ -1,9 +1,13 @@
 //! Finds JSON numbers that a host's parser would round.
 
-use crate::{Body, Error, Result};
+use crate::{Error, Result};
 
 /// How a host holds JSON integers. Every other number is a double.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(
+    not(any(test, feature = "seam")),
+    expect(dead_code, reason = "Rust parses into the caller's types")
+)]
 pub enum Integers {
     /// At any size, as in Python.
     Exact,
@@ -11,9 +15,8 @@ pub enum Integers {
     Doubles,
 }
 
-/// The body's text, unless parsing it would change one of its numbers.
-pub fn exact_json(body: &Body, integers: Integers) -> Result<&str> {
-    let text = body.text()?;
+/// Fails if parsing `text` would change one of its numbers.
+pub fn check_numbers(text: &str, integers: Integers) -> Result<()> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     while let Some(&byte) = bytes.get(at) {
         if byte == b'"' {
@@ -39,7 +42,7 @@ pub fn exact_json(body: &Body, integers: Integers) -> Result<&str> {
             at += 1;
         }
     }
-    Ok(text)
+    Ok(())
 }
 
 fn significant_digits(number: &str) -> String {
@@ -68,7 +71,7 @@ mod tests {
     use super::*;
 
     fn fits(json: &str, integers: Integers) -> bool {
-        exact_json(&json.into(), integers).is_ok()
+        check_numbers(json, integers).is_ok()
     }
 
     #[test]

@@ -1,0 +1,87 @@
+# Everything that these targets install stays inside the checkout, but for what scripts/need says.
+
+PYTHON ?= python3
+export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.venv/bin:$(CURDIR)/node_modules/.bin:$(PATH)
+export PYTHONPATH := $(CURDIR)/scripts
+export CARGO_TARGET_DIR := $(CURDIR)/target
+export PYO3_PYTHON := $(CURDIR)/.venv/bin/python
+
+# Some versions of make look for a simple command on their own PATH, not the one above.
+RUN := env
+JS := bindings-node examples bench/node
+
+.PHONY: build demo test bench lint format generate tools \
+	build-python build-node build-c build-examples test-rust test-node test-python
+.NOTPARALLEL:
+
+build: build-python build-node build-c build-examples
+
+demo: build
+	@$(RUN) python examples/red-packet/run.py
+
+test: lint test-rust test-node test-python
+
+bench: build
+	$(RUN) python bench/run.py $(ROWS)
+
+tools: .venv/.installed node_modules/.installed
+	@scripts/need redis-server
+	@scripts/need cmake
+
+.venv/.installed: requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --requirement $<
+	@touch $@
+
+node_modules/.installed: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+build-python: tools
+	$(RUN) -u CONDA_PREFIX VIRTUAL_ENV="$(CURDIR)/.venv" maturin develop --release --locked
+
+build-node: tools
+	node bindings-node/build.mjs
+
+build-c: tools
+	$(RUN) cmake -S bindings-c -B build/c -DCMAKE_INSTALL_PREFIX=build/prefix -DCMAKE_INSTALL_MESSAGE=NEVER
+	$(RUN) cmake --build build/c --target install
+
+build-examples: build-c
+	cargo build --release --locked --package redkit-examples --examples
+	$(RUN) cmake -S examples/cpp -B build/examples -DCMAKE_PREFIX_PATH="$(CURDIR)/build/prefix"
+	$(RUN) cmake --build build/examples --parallel 2
+
+# The C and C++ code is linted by building it with warnings as errors.
+lint: tools build-c
+	cargo fmt --all --check
+	cargo fmt --check --manifest-path bench/rust/Cargo.toml
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	cargo clippy --locked --package redkit -- --deny warnings
+	cargo clippy --locked --manifest-path bench/rust/Cargo.toml -- --deny warnings
+	$(RUN) ruff format --check .
+	$(RUN) ruff check .
+	$(RUN) mypy bindings-python/redkit scripts bench/*.py bench/python examples
+	$(RUN) prettier --check --log-level warn $(JS)
+	$(RUN) oxlint --deny-warnings $(JS)
+	$(RUN) tsc --project bindings-node --noEmit
+	$(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only -Ibindings-c/include bench/cpp/*.cpp
+
+# The scenarios mostly wait, so more of them than there are cores can run at once.
+test-rust: tools
+	cargo test --locked --all-features --package redkit --package redkit-c --package redkit-tests -- --test-threads 6
+
+test-node: build-node
+	$(RUN) python scripts/throwaway.py node --test --test-reporter spec bindings-node/tests/*.test.mjs
+
+test-python: build
+	$(RUN) pytest
+
+format: tools
+	cargo fmt --all
+	cargo fmt --manifest-path bench/rust/Cargo.toml
+	$(RUN) ruff format .
+	$(RUN) prettier --write --log-level warn $(JS)
+
+generate: tools
+	REDKIT_GENERATE=1 cargo test --locked --package redkit-c

@@ -1,0 +1,91 @@
+use std::mem::MaybeUninit;
+
+use redkit::seam::{self, op};
+use redkit::{Client, Command};
+
+use crate::error::{Result, free, guarded, redkit_code};
+use crate::input::{array, given, optional_duration, output, redkit_options, redkit_str};
+use crate::reply::{own, redkit_reply};
+use crate::run::{Runner, redkit_cancel};
+use crate::worker::in_handler;
+
+/// A handle on one server.
+pub struct redkit_client {
+    pub(crate) client: Client,
+    pub(crate) runner: Runner,
+}
+
+/// Makes a client that connects on first use. A `url` whose data is null means `$REDIS_URL`.
+#[unsafe(no_mangle)]
+pub extern "C" fn redkit_client_new(
+    url: redkit_str,
+    options: redkit_options,
+    out: Option<&mut MaybeUninit<Box<redkit_client>>>,
+) -> redkit_code {
+    guarded(|| {
+        output(out, || {
+            let url = (!url.is_null()).then(|| url.text("the URL")).transpose()?;
+            Ok(Box::new(redkit_client {
+                client: seam::client(url, options.settings()?.client()?)?,
+                runner: Runner::default(),
+            }))
+        })
+    })
+}
+
+/// Connects now, to find a wrong address or password early.
+#[unsafe(no_mangle)]
+pub extern "C" fn redkit_client_connect(client: Option<&redkit_client>) -> redkit_code {
+    guarded(|| {
+        let redkit_client { client, runner } = given("client", client)?;
+        runner.finish(op::connect(client))
+    })
+}
+
+/// # Safety
+/// `args` must point at `count` strings.
+pub(crate) unsafe fn command(args: *const redkit_str, count: usize) -> Result<Command> {
+    // SAFETY: the caller's promise.
+    unsafe { array("args", args, count) }?.iter().map(|arg| arg.bytes("an argument")).collect()
+}
+
+/// Runs any command, once.
+///
+/// # Safety
+/// `args` must point at `count` strings.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn redkit_client_call(
+    client: Option<&redkit_client>,
+    args: *const redkit_str,
+    count: usize,
+    cancel: Option<&redkit_cancel>,
+    out: Option<&mut MaybeUninit<Box<redkit_reply>>>,
+) -> redkit_code {
+    guarded(|| {
+        let redkit_client { client, runner } = given("client", client)?;
+        // SAFETY: the caller's promise.
+        let command = unsafe { command(args, count) }?;
+        output(out, || Ok(own(runner.value(op::call(client, command), cancel)?)))
+    })
+}
+
+/// Stops workers as redkit_worker_stop does, releases guards, and disconnects. Called from a handler, it
+/// returns at once.
+#[unsafe(no_mangle)]
+pub extern "C" fn redkit_client_close(client: Option<&redkit_client>, timeout: Option<&f64>) -> redkit_code {
+    guarded(|| {
+        let redkit_client { client, runner } = given("client", client)?;
+        let (closing, runner) = (op::close(client, optional_duration("timeout", timeout)?), runner.clone());
+        if in_handler() {
+            std::thread::spawn(move || runner.finish(closing).is_ok());
+            return Ok(());
+        }
+        runner.finish(closing)
+    })
+}
+
+/// Locks and queues that came from it go on working.
+#[unsafe(no_mangle)]
+pub extern "C" fn redkit_client_free(client: Option<Box<redkit_client>>) {
+    free(client);
+}

@@ -1,0 +1,16 @@
+//! The C interface: converts values, errors and cancellation. `cbindgen.toml` states its rules.
+//!
+//! Pointers to single values cross as `Option<&T>` and `Option<Box<T>>`, so null is checked by type. The
+//! only unsafe reads are of a caller's arrays and strings, in `input`.
+
+#![expect(non_camel_case_types, reason = "these are the names in C")]
+
+pub mod client;
+pub mod error;
+pub mod input;
+pub mod lock;
+pub mod message;
+pub mod queue;
+pub mod reply;
+pub mod run;
+pub mod worker;

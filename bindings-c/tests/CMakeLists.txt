@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.16)
+project(redkit_tests C CXX)
+
+find_package(redkit REQUIRED)
+
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_CXX_STANDARD 17)
+# So that warnings in redkit's own headers count.
+set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -fsanitize=address)
+add_link_options(-fsanitize=address)
+link_libraries(redkit::redkit)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(cases ${sources})
+add_executable(plain plain.c)

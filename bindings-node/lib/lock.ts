@@ -1,0 +1,121 @@
+import { calling, InvalidArgument, LockLost } from "./errors.js";
+import type * as native from "./native.js";
+import { type Cancellable, lossSignal, run } from "./run.js";
+import { describe, only } from "./values.js";
+
+/** Durations are in milliseconds. */
+export interface LockOptions {
+  /** How long the lock outlives a holder that dies. A live one renews it. Default: 30 000. */
+  lease?: number;
+  /** How long to wait before `LockTimeout`. Default: until it is won. */
+  wait?: number;
+  /** The lock is lost after this long, even by a live holder. */
+  maxHold?: number;
+  /** A label for operators. */
+  holder?: string;
+}
+
+export interface AcquireOptions extends Cancellable {
+  /** Overrides the lock's own `wait`. */
+  wait?: number;
+}
+
+/** Proof of holding a lock. Keep it: one that is garbage-collected releases the lock. */
+export class Guard {
+  readonly #native: native.Guard;
+  #signal: AbortSignal | undefined;
+
+  /** @internal */
+  constructor(guard: native.Guard) {
+    this.#native = guard;
+  }
+
+  /** A number that is larger with every grant of this lock. */
+  get fence(): number {
+    return this.#native.fence;
+  }
+
+  /** False as soon as the lease can no longer be trusted. It costs no round trip. */
+  get held(): boolean {
+    return this.#native.held;
+  }
+
+  /** Aborts with `LockLost` when the lock is lost. */
+  get signal(): AbortSignal {
+    return (this.#signal ??= lossSignal(
+      this.held,
+      (inbox) => this.#native.ended(inbox),
+      () => this.#loss(),
+    ));
+  }
+
+  #loss(): unknown {
+    try {
+      return this.check();
+    } catch (loss) {
+      return loss;
+    }
+  }
+
+  /** Throws `LockLost` unless the lock is held. */
+  check(): void {
+    calling(() => this.#native.check());
+  }
+
+  /** Rejects with `LockLost` if the lock was not held up to now. A second call does nothing. */
+  release(): Promise<void> {
+    return run((inbox) => this.#native.release(inbox));
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.release();
+  }
+}
+
+/** A named mutex. Tasks that share one `Lock` exclude each other; it is not re-entrant. */
+export class Lock {
+  readonly #native: native.Lock;
+
+  /** @internal */
+  constructor(lock: native.Lock) {
+    this.#native = lock;
+  }
+
+  /** The lock's key, namespace included. */
+  get name(): string {
+    return this.#native.name;
+  }
+
+  /** Waits in line, and rejects with `LockTimeout` after `wait`. */
+  async acquire(options?: AcquireOptions): Promise<Guard> {
+    const { wait, signal } = only(options, "wait", "signal");
+    return new Guard(await run((inbox) => this.#native.acquire(inbox, wait), signal));
+  }
+
+  /** Takes the lock if it is free and nobody is waiting. */
+  async tryAcquire(options?: Cancellable): Promise<Guard | null> {
+    const guard = await run(
+      (inbox) => this.#native.tryAcquire(inbox),
+      only(options, "signal").signal,
+    );
+    return guard ? new Guard(guard) : null;
+  }
+
+  /** Runs `body` under the lock. It rejects with `LockLost` if the lease did not cover a body that succeeded. */
+  async run<T>(body: (guard: Guard) => T | PromiseLike<T>, options?: AcquireOptions): Promise<T> {
+    if (typeof body !== "function")
+      throw new InvalidArgument(`run takes a function, not ${describe(body)}`);
+    const guard = await this.acquire(options);
+    let result: T;
+    try {
+      result = await body(guard);
+    } catch (error) {
+      await guard
+        .release()
+        .catch((loss: unknown) => loss instanceof LockLost || Promise.reject(loss));
+      throw error;
+    }
+    await guard.release();
+    return result;
+  }
+}

@@ -1,0 +1,102 @@
+// The addon. A method that takes the inbox starts an operation, and returns its id.
+
+export type Id<T> = number & { readonly yields?: T };
+export type Entries = [string, unknown][] | undefined;
+export type Content = string | Uint8Array;
+export type Verdict = [kind: "rollback" | "retry" | "dead" | "error", detail: unknown] | undefined;
+
+export interface Inbox {
+  drain(): unknown[];
+  cancel(id: number): void;
+  panic(): Id<void>;
+}
+
+export interface Client {
+  connect(inbox: Inbox): Id<void>;
+  call(inbox: Inbox, args: Content[], buffers: boolean): Id<unknown>;
+  lock(name: string, options: Entries): Lock;
+  queue(name: string, options: Entries): Queue;
+  close(inbox: Inbox, timeout: number | undefined): Id<void>;
+  exit(): void;
+}
+
+export interface Lock {
+  readonly name: string;
+  acquire(inbox: Inbox, wait: number | undefined): Id<Guard>;
+  tryAcquire(inbox: Inbox): Id<Guard | undefined>;
+}
+
+export interface Guard {
+  readonly fence: number;
+  readonly held: boolean;
+  check(): void;
+  ended(inbox: Inbox): Id<boolean>;
+  release(inbox: Inbox): Id<void>;
+}
+
+export interface Snapshot {
+  id?: string;
+  content: string | Buffer;
+  json: boolean;
+  attempts: number;
+  priority: number;
+  group?: string;
+  headers: [string, string][];
+  sentAt?: number;
+  error?: string;
+  diedAt?: number;
+  cursor?: string;
+}
+
+export interface Queue {
+  readonly name: string;
+  send(inbox: Inbox, content: Content, json: boolean, options: Entries): Id<string>;
+  /** Yields the ids joined into one string. */
+  sendMany(
+    inbox: Inbox,
+    contents: Content[],
+    json: Uint8Array,
+    shared: Entries,
+    own: [number, Entries][],
+  ): Id<string>;
+  receive(inbox: Inbox, wait: number | undefined): Id<Message | undefined>;
+  consume(options: Entries, batches: boolean): Worker;
+  stats(
+    inbox: Inbox,
+  ): Id<{ ready: number; active: number; delayed: number; dead: number; paused: boolean }>;
+  peek(inbox: Inbox, limit: number | undefined): Id<Snapshot[]>;
+  pause(inbox: Inbox): Id<void>;
+  resume(inbox: Inbox): Id<void>;
+  purge(inbox: Inbox): Id<number>;
+  cancel(inbox: Inbox, id: string): Id<boolean>;
+  deadLetters(inbox: Inbox, limit: number | undefined, after: string | undefined): Id<Snapshot[]>;
+  redrive(inbox: Inbox): Id<number>;
+  purgeDead(inbox: Inbox): Id<number>;
+}
+
+export interface Message {
+  readonly id: string;
+  readonly attempt: number;
+  readonly rollbacks: number;
+  readonly group: string | null;
+  readonly headers: [string, string][];
+  readonly held: boolean;
+  content(): string | Buffer | [json: string];
+  ended(inbox: Inbox): Id<boolean>;
+  settle(inbox: Inbox, verdict: Verdict): Id<void>;
+}
+
+export type Job = Message | Message[];
+
+export interface Worker {
+  ready(inbox: Inbox): Id<boolean>;
+  start(): [lane: number, job: Job] | null;
+  advance(lane: number, verdict: Verdict): Job | null;
+  stop(inbox: Inbox, timeout: number | undefined): Id<void>;
+  wait(inbox: Inbox): Id<void>;
+}
+
+export const addon: {
+  Inbox: new (wake: () => void) => Inbox;
+  Client: new (url: string | undefined, options: Entries) => Client;
+} = require("./redkit.node");

@@ -1,0 +1,63 @@
+use napi::bindgen_prelude::*;
+use napi_derive::napi;
+use redkit::seam::{self, op};
+
+use crate::convert::{Content, Options, command, duration, settings, text, throw};
+use crate::inbox::Inbox;
+use crate::lock::Lock;
+use crate::queue::Queue;
+
+#[napi]
+pub struct Client {
+    client: redkit::Client,
+}
+
+#[napi]
+impl Client {
+    #[napi(constructor, catch_unwind)]
+    pub fn new(url: Option<String>, options: Options<'_>) -> Result<Self, String> {
+        let client = settings(options).client().and_then(|options| seam::client(url.as_deref(), options));
+        Ok(Self { client: client.map_err(throw)? })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn connect(&self, inbox: &mut Inbox) -> u32 {
+        inbox.submit(op::connect(&self.client))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn call(&self, inbox: &mut Inbox, args: Vec<Content<'_>>, buffers: bool) -> u32 {
+        inbox.submit_buffering(op::call(&self.client, command(args)), buffers)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn lock(&self, name: Unknown<'_>, options: Options<'_>) -> Result<Lock, String> {
+        let name = text("a lock's name", name)?;
+        settings(options)
+            .lock()
+            .and_then(|options| self.client.lock_with(&name, options))
+            .map(Lock::from)
+            .map_err(throw)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn queue(&self, name: Unknown<'_>, options: Options<'_>) -> Result<Queue, String> {
+        let name = text("a queue's name", name)?;
+        settings(options)
+            .queue()
+            .and_then(|options| self.client.queue_with(&name, options))
+            .map(Queue::from)
+            .map_err(throw)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn close(&self, inbox: &mut Inbox, timeout: Option<Unknown<'_>>) -> Result<u32, String> {
+        Ok(inbox.submit(op::close(&self.client, duration("timeout", timeout)?)))
+    }
+
+    /// Blocks, as the event loop has already ended.
+    #[napi(catch_unwind)]
+    pub fn exit(&self) {
+        let _ = seam::Blocking::default().finish(op::exit(&self.client, true));
+    }
+}

@@ -1,0 +1,188 @@
+//! JavaScript values to the core's, and back.
+
+use std::time::{Duration, SystemTime};
+
+use napi::bindgen_prelude::*;
+use napi::{JsDate, JsValue};
+use napi_derive::napi;
+use redkit::seam::{self, Host, Output, Setting, Settings};
+use redkit::{Body, BodyKind, Command, MessageId, Reply};
+
+use crate::lock::Guard;
+use crate::queue::Message;
+
+/// Throws with the error's kind as its `code`, from which `lib/errors.ts` picks the class.
+pub fn throw(error: redkit::Error) -> Error<String> {
+    Error::new(format!("{:?}", error.kind()), error)
+}
+
+fn read_setting(value: Unknown<'_>) -> Result<Setting> {
+    Ok(match value.get_type()? {
+        ValueType::Boolean => Setting::Flag(bool::from_unknown(value)?),
+        ValueType::Number => Setting::Number(f64::from_unknown(value)?),
+        ValueType::String => Setting::Text(String::from_unknown(value)?),
+        ValueType::Object if value.is_date()? => {
+            Setting::Time(JsDate::from_unknown(value)?.value_of()? / 1000.0)
+        }
+        // `lib/values.ts` has turned a mapping into its entries.
+        ValueType::Object if value.is_array()? => Setting::Pairs(Vec::from_unknown(value)?),
+        other => Setting::Other(format!("this {other}").to_lowercase()),
+    })
+}
+
+pub fn setting(value: Unknown<'_>) -> Setting {
+    read_setting(value).unwrap_or_else(|_| Setting::Other("this object".into()))
+}
+
+pub type Options<'a> = Option<Vec<(String, Unknown<'a>)>>;
+
+pub fn settings(options: Options<'_>) -> Settings {
+    let given = options.into_iter().flatten().map(|(name, value)| (name, setting(value)));
+    Settings::new(Host::JavaScript, given.collect())
+}
+
+pub fn text(name: &str, value: Unknown<'_>) -> Result<String, String> {
+    setting(value).text(name).map_err(throw)
+}
+
+pub fn duration(name: &str, value: Option<Unknown<'_>>) -> Result<Option<Duration>, String> {
+    value.map(|value| setting(value).duration(name, Host::JavaScript)).transpose().map_err(throw)
+}
+
+pub fn count(name: &str, value: Option<Unknown<'_>>) -> Result<Option<usize>, String> {
+    value.map(|value| setting(value).count(name)).transpose().map_err(throw)
+}
+
+pub type Content<'a> = Either<String, Uint8ArraySlice<'a>>;
+
+pub fn body(content: Content<'_>, json: bool) -> Body {
+    match content {
+        Either::A(text) if json => seam::body(BodyKind::Json, text),
+        Either::A(text) => text.into(),
+        Either::B(bytes) => bytes.as_ref().into(),
+    }
+}
+
+/// Bytes as a `Buffer`, and text or JSON as a string.
+pub fn content<'a>(env: &'a Env, body: &Body) -> Result<Unknown<'a>> {
+    match body.kind() {
+        BodyKind::Bytes => BufferSlice::copy_from(env, body.bytes())?.into_unknown(env),
+        BodyKind::Text | BodyKind::Json => String::from_utf8_lossy(body.bytes()).as_ref().into_unknown(env),
+    }
+}
+
+pub fn command(args: Vec<Content<'_>>) -> Command {
+    args.iter()
+        .map(|arg| match arg {
+            Either::A(text) => text.as_bytes(),
+            Either::B(bytes) => bytes.as_ref(),
+        })
+        .collect()
+}
+
+#[napi(object, object_from_js = false)]
+pub struct Fault {
+    pub code: String,
+    pub message: String,
+    pub server_code: Option<String>,
+    pub sent: u32,
+}
+
+impl From<redkit::Error> for Fault {
+    fn from(error: redkit::Error) -> Self {
+        let (code, server_code) = (format!("{:?}", error.kind()), error.server_code().map(Into::into));
+        Self { code, message: error.to_string(), server_code, sent: error.sent() as u32 }
+    }
+}
+
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+
+fn reply<'a>(env: &'a Env, value: &Reply, buffers: bool) -> Result<Unknown<'a>> {
+    match value {
+        Reply::Nil => Null.into_unknown(env),
+        Reply::Int(number) if number.unsigned_abs() > MAX_SAFE_INTEGER => {
+            BigInt::from(*number).into_unknown(env)
+        }
+        Reply::Int(number) => number.into_unknown(env),
+        Reply::Status(bytes) | Reply::Bulk(bytes) if buffers => {
+            BufferSlice::copy_from(env, bytes)?.into_unknown(env)
+        }
+        Reply::Status(bytes) | Reply::Bulk(bytes) => {
+            String::from_utf8_lossy(bytes).as_ref().into_unknown(env)
+        }
+        Reply::Array(items) => {
+            items.iter().map(|item| reply(env, item, buffers)).collect::<Result<Vec<_>>>()?.into_unknown(env)
+        }
+        Reply::Error(text) => Ok(env.create_error(Error::from_reason(text))?.to_unknown()),
+    }
+}
+
+#[napi(object, object_from_js = false)]
+pub struct Snapshot<'a> {
+    pub id: Option<String>,
+    pub content: Unknown<'a>,
+    pub json: bool,
+    pub attempts: u32,
+    pub priority: u8,
+    pub group: Option<String>,
+    pub headers: Vec<(String, String)>,
+    pub sent_at: Option<f64>,
+    pub error: Option<String>,
+    pub died_at: Option<f64>,
+    pub cursor: Option<String>,
+}
+
+fn snapshot(env: &Env, message: redkit::Snapshot) -> Result<Snapshot<'_>> {
+    let millis =
+        |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as f64;
+    let death = message.death.as_ref();
+    Ok(Snapshot {
+        id: message.id.map(|id| id.to_string()),
+        content: content(env, &message.body)?,
+        json: message.body.kind() == BodyKind::Json,
+        attempts: message.attempts,
+        priority: message.priority,
+        sent_at: message.id.and_then(MessageId::sent_at).map(millis),
+        error: death.map(|death| death.error.clone()),
+        died_at: death.map(|death| millis(death.at)),
+        cursor: death.map(|death| death.cursor.clone()),
+        group: message.group,
+        headers: message.headers,
+    })
+}
+
+#[napi(object, object_from_js = false)]
+pub struct Stats {
+    pub ready: f64,
+    pub active: f64,
+    pub delayed: f64,
+    pub dead: f64,
+    pub paused: bool,
+}
+
+pub fn output(env: &Env, output: Output, buffers: bool) -> Result<Unknown<'_>> {
+    match output {
+        Output::Nothing => ().into_unknown(env),
+        Output::Flag(flag) => flag.into_unknown(env),
+        Output::Count(count) => (count as f64).into_unknown(env),
+        Output::Reply(value) => reply(env, &value, buffers),
+        Output::Guard(guard) => Guard::from(guard).into_unknown(env),
+        Output::Id(id) => id.encode(&mut Default::default()).into_unknown(env),
+        // One string crosses much faster than many.
+        Output::Ids(ids) => ids
+            .iter()
+            .fold(String::new(), |all, id| all + id.encode(&mut Default::default()))
+            .into_unknown(env),
+        Output::Message(message) => Message::new(env, message).into_unknown(env),
+        Output::Snapshots(messages) => messages
+            .into_iter()
+            .map(|message| snapshot(env, message))
+            .collect::<Result<Vec<_>>>()?
+            .into_unknown(env),
+        Output::Stats(stats) => {
+            let [ready, active, delayed, dead] =
+                [stats.ready, stats.active, stats.delayed, stats.dead].map(|n| n as f64);
+            Stats { ready, active, delayed, dead, paused: stats.paused }.into_unknown(env)
+        }
+    }
+}

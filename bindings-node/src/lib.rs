@@ -1,0 +1,10 @@
+//! The private addon: converts values, errors and cancellation. `lib/native.ts` describes it.
+//!
+//! A method that waits takes the inbox, submits an operation, and returns its id.
+
+pub mod client;
+mod convert;
+pub mod inbox;
+pub mod lock;
+pub mod queue;
+pub mod worker;

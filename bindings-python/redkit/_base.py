@@ -1,0 +1,140 @@
+"""What the blocking and asyncio objects have in common: all that does not wait."""
+
+import warnings
+from typing import Any, Generic, TypeVar, Unpack
+
+from . import _native, _process
+from ._types import ClientOptions
+
+G = TypeVar("G")
+_UNREAD: Any = object()
+
+
+class ClientBase:
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        decode_responses: bool = False,
+        **options: Unpack[ClientOptions],
+    ) -> None:
+        """Connects on first use, to `url` or else to `$REDIS_URL`."""
+        self._native = _native.Client(url, bool(decode_responses), options)
+        _process.tidy_at_exit(self._native)
+
+    def __repr__(self) -> str:
+        return f"<redkit {self._native!r}>"
+
+
+class LockBase(Generic[G]):
+    __slots__ = ("_client", "_entered", "_native")
+
+    def __init__(self, client: Any, native: _native.Lock) -> None:
+        self._client = client
+        self._native = native
+        self._entered: list[tuple[object, G]] = []
+
+    @property
+    def name(self) -> str:
+        """The lock's key, namespace included."""
+        return self._native.name
+
+    def _leave(self, owner: object) -> G:
+        """Finds a `with` block's guard. There are several only if earlier ones lost the lock."""
+        entered = self._entered.copy()
+        # Some frameworks leave a block on another thread or task than the one that entered it.
+        entry = next((entry for entry in reversed(entered) if entry[0] == owner), entered[0])
+        self._entered.remove(entry)
+        return entry[1]
+
+
+class GuardBase:
+    __slots__ = ("__weakref__", "_client", "_native")
+
+    def __init__(self, client: Any, native: _native.Guard) -> None:
+        self._native = native
+        self._client = client
+
+    @property
+    def name(self) -> str:
+        """The lock's key, namespace included."""
+        return self._native.name
+
+    @property
+    def fence(self) -> int:
+        """A number that is larger with every grant of this lock."""
+        return self._native.fence
+
+    @property
+    def held(self) -> bool:
+        """False as soon as the lease can no longer be trusted. It costs no round trip."""
+        return self._native.held
+
+    def check(self) -> None:
+        """Raises `LockLost` unless the lock is held."""
+        self._native.check()
+
+    def __del__(self) -> None:
+        if self._native.held:
+            warnings.warn(f"{self!r} was never released", ResourceWarning, 2, source=self)
+
+    def __repr__(self) -> str:
+        return f"<redkit Guard {self.name!r} fence={self.fence}>"
+
+
+class QueueBase:
+    __slots__ = ("_client", "_native")
+
+    def __init__(self, client: Any, native: _native.Queue) -> None:
+        self._client = client
+        self._native = native
+
+    @property
+    def name(self) -> str:
+        """The key of the queue's list of ready messages, namespace included."""
+        return self._native.name
+
+
+class MessageBase:
+    __slots__ = ("_client", "_data", "_native")
+
+    def __init__(self, client: Any, native: _native.Message) -> None:
+        self._client = client
+        self._native = native
+        self._data = _UNREAD
+
+    @property
+    def data(self) -> Any:
+        """Bytes, a str or a JSON value, as it was sent."""
+        if self._data is _UNREAD:
+            self._data = self._native.data
+        return self._data
+
+    @property
+    def id(self) -> str:
+        return self._native.id
+
+    @property
+    def attempt(self) -> int:
+        """Which attempt this is, from 1."""
+        return self._native.attempt
+
+    @property
+    def rollbacks(self) -> int:
+        return self._native.rollbacks
+
+    @property
+    def group(self) -> str | None:
+        return self._native.group
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return self._native.headers
+
+    @property
+    def held(self) -> bool:
+        """False once it is settled, or its handler should give up: it will be delivered again."""
+        return self._native.held
+
+    def __repr__(self) -> str:
+        return f"<redkit Message {self.id} attempt={self.attempt}>"

@@ -1,0 +1,40 @@
+"""What a handler raises, and what the core is told about it."""
+
+import logging
+import traceback
+from contextvars import ContextVar
+
+from . import _native
+from ._types import Duration
+
+log = logging.getLogger("redkit")
+
+in_handler = ContextVar("in_handler", default=False)
+"""A handler must not wait for its own worker to stop."""
+
+
+class Rollback(Exception):
+    """Puts the message back at the head of the queue. No attempt is spent."""
+
+
+class Retry(Exception):
+    """Has the message delivered again after `delay`, or the queue's backoff, for one attempt."""
+
+    def __init__(self, delay: Duration | None = None) -> None:
+        super().__init__(delay)
+        self.delay = delay
+
+
+class DeadLetter(Exception):
+    """Moves the message to the dead letters now, with this exception's text as the reason."""
+
+
+def verdict(error: BaseException, queue: str, job: list[_native.Message]) -> tuple[str, object]:
+    if isinstance(error, Rollback):
+        return "rollback", None
+    if isinstance(error, Retry):
+        return "retry", error.delay
+    if isinstance(error, DeadLetter):
+        return "dead", error
+    log.error("the handler failed on message %s of queue %r", job[0].id, queue, exc_info=error)
+    return "error", "".join(traceback.format_exception_only(error)).strip()

@@ -1,0 +1,54 @@
+from threading import get_ident
+from typing import TYPE_CHECKING, Self
+
+from ._base import GuardBase, LockBase
+from ._errors import LockLost
+from ._types import Duration
+
+if TYPE_CHECKING:
+    from ._client import Client
+
+
+class Guard(GuardBase):
+    """Proof of holding a lock. It belongs to no thread."""
+
+    __slots__ = ()
+    _client: "Client"
+
+    def release(self) -> None:
+        """Raises `LockLost` if the lock was not held up to now. A second call does nothing."""
+        self._client._run(self._native.release())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            self.release()
+        except LockLost:
+            if failure is None:
+                raise
+
+
+class Lock(LockBase[Guard]):
+    """A named mutex. Threads that share one `Lock` exclude each other; it is not re-entrant."""
+
+    __slots__ = ()
+    _client: "Client"
+
+    def acquire(self, wait: Duration | None = None) -> Guard:
+        """Waits in line, and raises `LockTimeout` after `wait`. Keep the guard: it is the lock."""
+        return Guard(self._client, self._client._run(self._native.acquire(wait)))
+
+    def try_acquire(self) -> Guard | None:
+        """Takes the lock if it is free and nobody is waiting."""
+        guard = self._client._run(self._native.try_acquire())
+        return None if guard is None else Guard(self._client, guard)
+
+    def __enter__(self) -> Guard:
+        guard = self.acquire()
+        self._entered.append((get_ident(), guard))
+        return guard
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        self._leave(get_ident()).__exit__(failure)

@@ -1,0 +1,109 @@
+"""Options and plain results. An option that is left out, or None, has its default."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, TypeAlias, TypedDict
+
+Duration: TypeAlias = float | timedelta
+"""Seconds, or a timedelta."""
+
+Argument: TypeAlias = str | bytes | bytearray | memoryview | int | float
+
+
+class ClientOptions(TypedDict, total=False):
+    namespace: str | None
+    """Goes in front of every lock's and queue's name."""
+    timeout: Duration | None
+    """How long a call tries to reach the server, or bears its silence. Default: 5 s."""
+    allow_eviction: bool | None
+    """Use locks and queues even where the server may evict their keys."""
+
+
+class LockOptions(TypedDict, total=False):
+    lease: Duration | None
+    """How long the lock outlives a holder that dies. A live one renews it. Default: 30 s."""
+    wait: Duration | None
+    """How long to wait before `LockTimeout`. Default: until it is won."""
+    max_hold: Duration | None
+    """The lock is lost after this long, even by a live holder."""
+    holder: str | None
+    """A label for operators."""
+
+
+class QueueOptions(TypedDict, total=False):
+    lease: Duration | None
+    """How long messages stay with a consumer that has died. Default: 30 s."""
+    max_attempts: int | None
+    """A message is dead after this many failed attempts. Default: 10."""
+    backoff: Duration | None
+    """The delay before the first retry, which doubles each time. Default: 1 s."""
+    max_backoff: Duration | None
+    """The longest delay between retries. Default: 10 minutes."""
+    max_rollbacks: int | None
+    """A message is dead when it is rolled back more often than this."""
+    max_length: int | None
+    """Sends fail or wait while this many messages are waiting."""
+    rate_limit: int | None
+    """At most this many deliveries in any `rate_period`, over all consumers that set it."""
+    rate_period: Duration | None
+    """Default: 1 s."""
+    dead_retention: Duration | None
+    """Workers delete dead letters older than this. Default: they are kept."""
+
+
+class SendOptions(TypedDict, total=False):
+    delay: Duration | None
+    at: datetime | float | None
+    """A datetime with a time zone, or seconds since 1970, by the server's clock."""
+    priority: int | None
+    """From 0, the default, to 9. Higher goes first."""
+    group: str | None
+    """One group's messages run one at a time, in the order they were sent."""
+    dedupe_key: str | None
+    """While a message with this key is waiting or running, another send returns that one's id."""
+    dedupe_window: Duration | None
+    """The key also holds for this long after the send, even if the message is done."""
+    headers: Mapping[str, str] | None
+    wait: Duration | None
+    """How long to wait for room in a full queue before `QueueFull`. Default: not at all."""
+
+
+class ConsumeOptions(TypedDict, total=False):
+    concurrency: int | None
+    """How many handlers run at once. Default: 1, which keeps the queue's order."""
+    time_limit: Duration | None
+    """A handler that runs for longer is signalled, and its attempt has failed."""
+
+
+class BatchOptions(ConsumeOptions, total=False):
+    batch_size: int | None
+    """The most messages that one call of the handler gets. Default: 100."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    """How many messages a queue has in each state."""
+
+    ready: int
+    active: int
+    delayed: int
+    dead: int
+    paused: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """A copy of a message that is waiting or dead. The last three fields are for dead ones."""
+
+    id: str | None
+    data: Any
+    attempts: int
+    priority: int
+    group: str | None
+    headers: dict[str, str]
+    sent_at: datetime | None
+    error: str | None
+    died_at: datetime | None
+    cursor: str | None
+    """Pass it to `dead_letters` as `after`, for the next page."""

@@ -1,0 +1,55 @@
+"""Runs the core's operations for whichever event loop is running."""
+
+import asyncio
+import weakref
+from collections.abc import Coroutine
+from typing import TypeVar
+
+from .. import _native
+
+T = TypeVar("T")
+
+
+class _Bridge:
+    """Holds no reference to its loop, so that both can be collected."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.inbox = _native.Inbox()
+        self.waiting: dict[int, asyncio.Future[None]] = {}
+        loop.add_reader(self.inbox.fileno(), self._drain)
+
+    def _drain(self) -> None:
+        for id in self.inbox.drain():
+            if not (finished := self.waiting[id]).done():
+                finished.set_result(None)
+
+
+_bridges: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Bridge] = (
+    weakref.WeakKeyDictionary()
+)
+_background: set[asyncio.Task[None]] = set()
+
+
+async def run(op: "_native.Op[T]") -> T:
+    loop = asyncio.get_running_loop()
+    bridge = _bridges.get(loop) or _bridges.setdefault(loop, _Bridge(loop))
+    id = bridge.inbox.submit(op)
+    finished = bridge.waiting[id] = loop.create_future()
+    try:
+        await finished
+    except BaseException:
+        # The result stays in the inbox until it is taken, so this undoes even one that has come.
+        bridge.inbox.cancel(id)
+        raise
+    finally:
+        del bridge.waiting[id]
+    result: T = bridge.inbox.take(id)
+    return result
+
+
+def spawn(work: Coroutine[object, object, None]) -> asyncio.Task[None]:
+    """Starts a task and keeps it alive, which the loop does not."""
+    task = asyncio.create_task(work)
+    _background.add(task)
+    task.add_done_callback(_background.discard)
+    return task

@@ -1,0 +1,63 @@
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use redkit::seam::{self, op};
+
+use crate::convert::{Any, command, duration, raise, settings, text};
+use crate::lock::Lock;
+use crate::queue::Queue;
+use crate::run::Op;
+
+#[pyclass(frozen, weakref, module = "redkit._native")]
+pub struct Client {
+    client: redkit::Client,
+    decode: bool,
+}
+
+#[pymethods]
+impl Client {
+    #[new]
+    fn new(url: Option<&Any<'_>>, decode: bool, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let url = url.map(|url| url.extract::<String>()).transpose();
+        let url = url.map_err(|_| crate::convert::invalid("the URL must be a str".into()))?;
+        let client = settings(options).client().and_then(|options| seam::client(url.as_deref(), options));
+        Ok(Self { client: client.map_err(raise)?, decode })
+    }
+
+    fn connect(&self) -> Op {
+        op::connect(&self.client).into()
+    }
+
+    fn call(&self, args: &Bound<'_, PyTuple>) -> PyResult<Op> {
+        Ok(Op::decoding(op::call(&self.client, command(args.iter())?), self.decode))
+    }
+
+    fn lock(&self, name: &Any<'_>, options: &Bound<'_, PyDict>) -> PyResult<Lock> {
+        let name = text("a lock's name", name)?;
+        settings(options)
+            .lock()
+            .and_then(|options| self.client.lock_with(&name, options))
+            .map(Lock)
+            .map_err(raise)
+    }
+
+    fn queue(&self, name: &Any<'_>, options: &Bound<'_, PyDict>) -> PyResult<Queue> {
+        let name = text("a queue's name", name)?;
+        settings(options)
+            .queue()
+            .and_then(|options| self.client.queue_with(&name, options))
+            .map(Queue)
+            .map_err(raise)
+    }
+
+    fn close(&self, timeout: Option<&Any<'_>>) -> PyResult<Op> {
+        Ok(op::close(&self.client, duration("timeout", timeout)?).into())
+    }
+
+    fn exit(&self, alone: bool) -> Op {
+        op::exit(&self.client, alone).into()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("{:?}", self.client)
+    }
+}

@@ -1,0 +1,22 @@
+//! `redkit._native`: converts values, errors and cancellation. `_native.pyi` describes it.
+
+#![forbid(unsafe_code)]
+
+mod client;
+mod convert;
+mod lock;
+mod queue;
+mod run;
+mod worker;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        client::Client,
+        lock::{Guard, Lock},
+        queue::{Message, Outgoing, Queue},
+        run::{Blocking, Inbox, Op, panic},
+        worker::{Lane, LoopLanes, Worker},
+    };
+}
