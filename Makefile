@@ -59,6 +59,7 @@ lint: tools build-c
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	cargo clippy --locked --package redkit -- --deny warnings
 	cargo clippy --locked --manifest-path bench/rust/Cargo.toml -- --deny warnings
+	$(RUN) python -m generate --check
 	$(RUN) ruff format --check .
 	$(RUN) ruff check .
 	$(RUN) mypy bindings-python/redkit scripts bench/*.py bench/python examples
@@ -84,4 +85,5 @@ format: tools
 	$(RUN) prettier --write --log-level warn $(JS)
 
 generate: tools
+	$(RUN) python -m generate
 	REDKIT_GENERATE=1 cargo test --locked --package redkit-c

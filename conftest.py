@@ -7,9 +7,9 @@ import textwrap
 import time
 
 import pytest
-import throwaway
 
 import redkit
+import throwaway
 
 
 @pytest.fixture

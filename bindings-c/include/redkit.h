@@ -4,7 +4,7 @@
 // redkit_last_error says why it failed. A null handle or bad UTF-8 is REDKIT_INVALID_ARGUMENT.
 //
 // Each handle is yours until you pass it to its _free function, which accepts null. Handles can be
-// freed in any order, and all but a lane can be used from several threads at once. What you pass in
+// freed in any order, and all but lanes and pipelines are safe to share between threads. What you pass in
 // is copied before the call returns. Durations are in milliseconds. A `cancel` may be null.
 
 #ifndef REDKIT_H
@@ -111,11 +111,23 @@ typedef struct redkit_message redkit_message;
 // Copies of messages that are waiting or dead.
 typedef struct redkit_page redkit_page;
 
+// Commands that are gathered, and then sent together. Only one thread at a time may use it.
+typedef struct redkit_pipeline redkit_pipeline;
+
 // A named queue that delivers each message until it is acked or dead.
 typedef struct redkit_queue redkit_queue;
 
 // What the server answered.
 typedef struct redkit_reply redkit_reply;
+
+// A scan under way.
+typedef struct redkit_scan redkit_scan;
+
+// Messages from channels. It subscribes again after a reconnect.
+typedef struct redkit_subscription redkit_subscription;
+
+// Read, write and conclude, over and over, until concluding says that it is done.
+typedef struct redkit_transaction redkit_transaction;
 
 // Claims messages for its lanes until it is stopped.
 typedef struct redkit_worker redkit_worker;
@@ -142,13 +154,19 @@ typedef struct redkit_options {
   size_t count;
 } redkit_options;
 
+// A list of strings, such as a command's name and arguments.
+typedef struct redkit_args {
+  const struct redkit_str *items;
+  size_t count;
+} redkit_args;
+
 // The details of a failure.
 typedef struct redkit_error {
   // What was being done, to which name, and why it failed.
   const char *message;
   // The first word of the server's error, or empty.
   const char *server_code;
-  // How many of a send's first messages are known to be in the queue.
+  // How many of the first messages of a send, or items of a bulk load, went in.
   size_t sent;
 } redkit_error;
 
@@ -208,6 +226,8 @@ typedef struct redkit_value {
   int64_t integer;
   // A string, or the text of an error.
   struct redkit_str text;
+  // The kind of an error, or REDKIT_OK.
+  enum redkit_code code;
   const void *items;
 } redkit_value;
 
@@ -224,12 +244,8 @@ enum redkit_code redkit_client_new(struct redkit_str url,
 enum redkit_code redkit_client_connect(const struct redkit_client *client);
 
 // Runs any command, once.
-//
-// # Safety
-// `args` must point at `count` strings.
 enum redkit_code redkit_client_call(const struct redkit_client *client,
-                                    const struct redkit_str *args,
-                                    size_t count,
+                                    struct redkit_args command,
                                     const struct redkit_cancel *cancel,
                                     struct redkit_reply **out);
 
@@ -243,6 +259,10 @@ void redkit_client_free(struct redkit_client *client);
 
 // This thread's last failure. Its strings are valid until the thread's next one.
 struct redkit_error redkit_last_error(void);
+
+// If this thread's last failure was a pipeline or a transaction applied in part: an array with a reply, or
+// an error, for every command. Otherwise null.
+struct redkit_reply *redkit_last_error_replies(void);
 
 // Panics, so that a test can see it become REDKIT_INTERNAL.
 enum redkit_code redkit_test_panic(void);
@@ -298,6 +318,50 @@ void redkit_message_free(struct redkit_message *message);
 bool redkit_page_item(const struct redkit_page *page, size_t index, struct redkit_snapshot *out);
 
 void redkit_page_free(struct redkit_page *page);
+
+// With `atomic`, its commands run as one step.
+enum redkit_code redkit_pipeline_new(const struct redkit_client *client,
+                                     bool atomic,
+                                     struct redkit_pipeline **out);
+
+enum redkit_code redkit_pipeline_push(struct redkit_pipeline *pipeline, struct redkit_args command);
+
+size_t redkit_pipeline_size(const struct redkit_pipeline *pipeline);
+
+// Whether it has enough for one batch of a bulk load.
+bool redkit_pipeline_is_full(const struct redkit_pipeline *pipeline);
+
+// Discards the commands.
+void redkit_pipeline_reset(struct redkit_pipeline *pipeline);
+
+// Sends the commands, which leaves it empty, and writes an array of their replies. Unless it is `strict`,
+// the error of a command that ran only stands in that array. See also redkit_last_error_replies.
+enum redkit_code redkit_pipeline_execute(struct redkit_pipeline *pipeline,
+                                         bool strict,
+                                         const struct redkit_cancel *cancel,
+                                         struct redkit_reply **out);
+
+// Sends one batch of a bulk load, of which `loaded` items have gone before, and drops the replies.
+enum redkit_code redkit_pipeline_load(struct redkit_pipeline *pipeline, size_t loaded);
+
+void redkit_pipeline_free(struct redkit_pipeline *pipeline);
+
+// Subscribes, and returns once the server has confirmed it.
+enum redkit_code redkit_subscription_new(const struct redkit_client *client,
+                                         struct redkit_args channels,
+                                         struct redkit_args patterns,
+                                         struct redkit_options options,
+                                         struct redkit_subscription **out);
+
+// Writes the next event, or null after `wait`. A message is an array of its channel, its data, and any
+// pattern that it matched. An empty array is a gap, where messages may have been missed.
+enum redkit_code redkit_subscription_receive(const struct redkit_subscription *subscription,
+                                             const double *wait,
+                                             const struct redkit_cancel *cancel,
+                                             struct redkit_reply **out);
+
+// Unsubscribes.
+void redkit_subscription_free(struct redkit_subscription *subscription);
 
 // The queue whose list of ready messages is `name`.
 enum redkit_code redkit_queue_new(const struct redkit_client *client,
@@ -370,6 +434,66 @@ struct redkit_cancel *redkit_cancel_new(void);
 void redkit_cancel_fire(const struct redkit_cancel *cancel);
 
 void redkit_cancel_free(struct redkit_cancel *cancel);
+
+// `head` is the command up to its cursor, such as HSCAN and a key. A `pattern` whose data is null matches all.
+enum redkit_code redkit_scan_new(const struct redkit_client *client,
+                                 struct redkit_args head,
+                                 struct redkit_str pattern,
+                                 struct redkit_options options,
+                                 struct redkit_scan **out);
+
+// Writes the next page, an array that is never empty, or null at the end.
+enum redkit_code redkit_scan_next(const struct redkit_scan *scan, struct redkit_reply **out);
+
+void redkit_scan_free(struct redkit_scan *scan);
+
+// Deletes any number of keys, in slices, and writes how many existed.
+enum redkit_code redkit_client_delete_many(const struct redkit_client *client,
+                                           struct redkit_args keys,
+                                           uint64_t *out);
+
+// Deletes the keys that match a glob, without holding up the server, and writes how many.
+enum redkit_code redkit_client_delete_matching(const struct redkit_client *client,
+                                               struct redkit_str pattern,
+                                               uint64_t *out);
+
+// A transaction that commits if nothing that it read has changed.
+enum redkit_code redkit_client_transaction(const struct redkit_client *client,
+                                           struct redkit_options options,
+                                           struct redkit_transaction **out);
+
+// One that also commits only while the lock is held.
+enum redkit_code redkit_guard_transaction(const struct redkit_guard *guard,
+                                          struct redkit_options options,
+                                          struct redkit_transaction **out);
+
+// One that also acks the message in its commit, so that its writes apply once.
+enum redkit_code redkit_message_transaction(const struct redkit_message *message,
+                                            struct redkit_options options,
+                                            struct redkit_transaction **out);
+
+// Watches a command's keys and runs it.
+enum redkit_code redkit_transaction_read(const struct redkit_transaction *transaction,
+                                         struct redkit_args command,
+                                         struct redkit_reply **out);
+
+// Adds a command to the commit.
+enum redkit_code redkit_transaction_write(const struct redkit_transaction *transaction,
+                                          struct redkit_args command);
+
+// Adds a message that is sent if, and only if, the transaction commits.
+enum redkit_code redkit_transaction_send(const struct redkit_transaction *transaction,
+                                         const struct redkit_queue *queue,
+                                         const struct redkit_outgoing *message);
+
+// Commits if your code `succeeded`, and otherwise checks that it failed on reads that were true together.
+// It writes true if that outcome stands, and false if your code must run again.
+enum redkit_code redkit_transaction_conclude(const struct redkit_transaction *transaction,
+                                             bool succeeded,
+                                             bool *out);
+
+// One that has not been concluded applies nothing.
+void redkit_transaction_free(struct redkit_transaction *transaction);
 
 // Starts a worker. With `batches`, a lane gets up to batch_size messages at a time, and otherwise one.
 enum redkit_code redkit_worker_new(const struct redkit_queue *queue,

@@ -1,10 +1,10 @@
 use std::mem::MaybeUninit;
 
+use redkit::Client;
 use redkit::seam::{self, op};
-use redkit::{Client, Command};
 
-use crate::error::{Result, free, guarded, redkit_code};
-use crate::input::{array, given, optional_duration, output, redkit_options, redkit_str};
+use crate::error::{free, guarded, redkit_code};
+use crate::input::{given, optional_duration, output, redkit_args, redkit_options, redkit_str};
 use crate::reply::{own, redkit_reply};
 use crate::run::{Runner, redkit_cancel};
 use crate::worker::in_handler;
@@ -42,30 +42,17 @@ pub extern "C" fn redkit_client_connect(client: Option<&redkit_client>) -> redki
     })
 }
 
-/// # Safety
-/// `args` must point at `count` strings.
-pub(crate) unsafe fn command(args: *const redkit_str, count: usize) -> Result<Command> {
-    // SAFETY: the caller's promise.
-    unsafe { array("args", args, count) }?.iter().map(|arg| arg.bytes("an argument")).collect()
-}
-
 /// Runs any command, once.
-///
-/// # Safety
-/// `args` must point at `count` strings.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn redkit_client_call(
+pub extern "C" fn redkit_client_call(
     client: Option<&redkit_client>,
-    args: *const redkit_str,
-    count: usize,
+    command: redkit_args,
     cancel: Option<&redkit_cancel>,
     out: Option<&mut MaybeUninit<Box<redkit_reply>>>,
 ) -> redkit_code {
     guarded(|| {
         let redkit_client { client, runner } = given("client", client)?;
-        // SAFETY: the caller's promise.
-        let command = unsafe { command(args, count) }?;
-        output(out, || Ok(own(runner.value(op::call(client, command), cancel)?)))
+        output(out, || Ok(own(runner.value(op::call(client, command.read()?), cancel)?)))
     })
 }
 

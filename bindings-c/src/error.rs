@@ -2,7 +2,9 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use redkit::{Error, ErrorKind};
+use redkit::{Error, ErrorKind, Reply};
+
+use crate::reply::{own, redkit_reply};
 
 /// How a call ended.
 #[repr(C)]
@@ -44,7 +46,7 @@ pub struct redkit_error {
     pub message: *const c_char,
     /// The first word of the server's error, or empty.
     pub server_code: *const c_char,
-    /// How many of a send's first messages are known to be in the queue.
+    /// How many of the first messages of a send, or items of a bulk load, went in.
     pub sent: usize,
 }
 
@@ -66,10 +68,10 @@ pub fn invalid(message: impl Into<String>) -> Fault {
 }
 
 thread_local! {
-    static LAST: RefCell<(CString, CString, usize)> = RefCell::default();
+    static LAST: RefCell<(CString, CString, Option<Error>)> = RefCell::default();
 }
 
-fn code_of(kind: ErrorKind) -> redkit_code {
+pub(crate) fn code_of(kind: ErrorKind) -> redkit_code {
     use redkit_code::*;
     match kind {
         ErrorKind::LockTimeout => RedkitLockTimeout,
@@ -95,11 +97,11 @@ pub fn guarded(body: impl FnOnce() -> Result<()>) -> redkit_code {
     let (code, details) = match ran {
         Ok(()) => return redkit_code::RedkitOk,
         Err(Fault::Cancelled) => {
-            (redkit_code::RedkitCancelled, (text("the call was cancelled"), text(""), 0))
+            (redkit_code::RedkitCancelled, (text("the call was cancelled"), text(""), None))
         }
         Err(Fault::Error(error)) => (
             code_of(error.kind()),
-            (text(&error.to_string()), text(error.server_code().unwrap_or("")), error.sent()),
+            (text(&error.to_string()), text(error.server_code().unwrap_or("")), Some(error)),
         ),
     };
     // A destructor that runs as its thread ends has nowhere to leave the details.
@@ -116,10 +118,22 @@ pub fn free<T>(handle: Option<Box<T>>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn redkit_last_error() -> redkit_error {
     let last = LAST.try_with(|last| {
-        let (message, server_code, sent) = &*last.borrow();
-        redkit_error { message: message.as_ptr(), server_code: server_code.as_ptr(), sent: *sent }
+        let (message, server_code, error) = &*last.borrow();
+        redkit_error {
+            message: message.as_ptr(),
+            server_code: server_code.as_ptr(),
+            sent: error.as_ref().map_or(0, Error::sent),
+        }
     });
     last.unwrap_or(redkit_error { message: c"".as_ptr(), server_code: c"".as_ptr(), sent: 0 })
+}
+
+/// If this thread's last failure was a pipeline or a transaction applied in part: an array with a reply, or
+/// an error, for every command. Otherwise null.
+#[unsafe(no_mangle)]
+pub extern "C" fn redkit_last_error_replies() -> Option<Box<redkit_reply>> {
+    let replies = LAST.try_with(|last| Some(last.borrow().2.as_ref()?.replies()?.to_vec()));
+    Some(own(Reply::Array(replies.ok()??)))
 }
 
 /// Panics, so that a test can see it become REDKIT_INTERNAL.

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::time::Duration;
 
+use redkit::Command;
 use redkit::seam::{Host, Setting, Settings};
 
 use crate::error::{Result, invalid};
@@ -14,6 +15,14 @@ use crate::error::{Result, invalid};
 pub struct redkit_str {
     data: *const c_char,
     size: usize,
+}
+
+/// A list of strings, such as a command's name and arguments.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct redkit_args {
+    items: *const redkit_str,
+    count: usize,
 }
 
 /// Which of a redkit_option's fields holds its value.
@@ -100,6 +109,19 @@ impl redkit_str {
 
     pub fn is_null(&self) -> bool {
         self.data.is_null()
+    }
+}
+
+impl redkit_args {
+    pub fn fill(self, command: &mut Command) -> Result<()> {
+        // SAFETY: the fields are private, so C filled them in, with `count` strings.
+        let args = unsafe { array("the arguments", self.items, self.count)? };
+        args.iter().try_for_each(|arg| arg.bytes("an argument").map(|arg| command.push(arg)))
+    }
+
+    pub fn read(self) -> Result<Command> {
+        let mut command = Command::default();
+        self.fill(&mut command).map(|()| command)
     }
 }
 

@@ -1,6 +1,6 @@
 use redkit::Reply;
 
-use crate::error::free;
+use crate::error::{code_of, free, redkit_code};
 use crate::input::redkit_str;
 
 /// What the server answered.
@@ -24,6 +24,8 @@ pub struct redkit_value {
     pub integer: i64,
     /// A string, or the text of an error.
     pub text: redkit_str,
+    /// The kind of an error, or REDKIT_OK.
+    pub code: redkit_code,
     items: *const std::ffi::c_void,
 }
 
@@ -37,6 +39,7 @@ fn value(reply: Option<&Reply>) -> redkit_value {
         value_type: RedkitReplyNil,
         integer: 0,
         text: redkit_str::of(""),
+        code: redkit_code::RedkitOk,
         items: std::ptr::null(),
     };
     match reply {
@@ -45,9 +48,12 @@ fn value(reply: Option<&Reply>) -> redkit_value {
         Some(Reply::Status(text) | Reply::Bulk(text)) => {
             redkit_value { value_type: RedkitReplyString, text: redkit_str::of(text), ..nil }
         }
-        Some(Reply::Error(text)) => {
-            redkit_value { value_type: RedkitReplyError, text: redkit_str::of(text), ..nil }
-        }
+        Some(Reply::Error(error)) => redkit_value {
+            value_type: RedkitReplyError,
+            text: redkit_str::of(error.message()),
+            code: code_of(error.kind()),
+            ..nil
+        },
         Some(array @ Reply::Array(items)) => redkit_value {
             value_type: RedkitReplyArray,
             integer: items.len() as i64,

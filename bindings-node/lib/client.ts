@@ -1,11 +1,24 @@
+import {
+  argument,
+  type Argument,
+  Awaiting,
+  dispatch,
+  many,
+  type Shape,
+  shaped,
+} from "./command.js";
 import { calling, InvalidArgument } from "./errors.js";
 import { inHandler } from "./handlers.js";
 import { Lock, type LockOptions } from "./lock.js";
 import { addon, type Client as Native, type Content } from "./native.js";
+import { Pipeline } from "./pipeline.js";
 import { tidyAtExit } from "./process.js";
+import { type SubscribeOptions, Subscription } from "./pubsub.js";
 import { Queue, type QueueOptions } from "./queue.js";
 import { run } from "./run.js";
-import { describe, entries, only, rawContent } from "./values.js";
+import { scanItems, type ScanOptions, scanPairs } from "./scan.js";
+import { type Body, transact, type TransactionOptions } from "./transaction.js";
+import { describe, entries, only } from "./values.js";
 
 export interface ClientOptions {
   /** Goes in front of every lock's and queue's name. */
@@ -14,27 +27,21 @@ export interface ClientOptions {
   timeout?: number;
   /** Use locks and queues even where the server may evict their keys. */
   allowEviction?: boolean;
-}
-
-export type Argument = string | number | bigint | Uint8Array;
-/** An integer that a number cannot hold exactly comes as a bigint. */
-export type Reply<Text = string> = null | number | bigint | Text | Error | Reply<Text>[];
-
-function argument(value: unknown, position: number): Content {
-  const numeric = typeof value === "bigint" || (typeof value === "number" && !Number.isNaN(value));
-  const content = numeric ? `${value}` : rawContent(value);
-  if (content !== undefined) return content;
-  throw new InvalidArgument(
-    `a command's argument ${position} must be a string, bytes or a number, not ${describe(value)}`,
-  );
+  /** How many blocking commands, long pipelines and transactions can run at once. Default: 128. */
+  poolSize?: number;
+  /** How many of their connections stay open when idle. Default: 32. */
+  poolIdle?: number;
+  /** How long one waits for a free connection, in ms. Default: 5000. */
+  poolWait?: number;
 }
 
 /** A handle on one server. An idle one does not keep the process alive. */
-export class Client {
+export class Client extends Awaiting {
   readonly #native: Native;
 
   /** Connects on first use, to `url` or else to `$REDIS_URL`. */
   constructor(url?: string, options?: ClientOptions) {
+    super();
     if (url !== undefined && typeof url !== "string") {
       throw new InvalidArgument(`the URL must be a string, not ${describe(url)}`);
     }
@@ -49,16 +56,80 @@ export class Client {
     return this;
   }
 
-  /** Runs any command, once. Strings in the reply are decoded as UTF-8. */
-  call(...args: [string, ...Argument[]]): Promise<Reply> {
-    return run((inbox) => this.#native.call(inbox, args.map(argument), false)) as Promise<Reply>;
+  /** @internal */
+  [dispatch](args: () => Content[], shape: Shape): Promise<unknown> {
+    return shaped(
+      run((inbox) => this.#native.call(inbox, args(), shape.buffers)),
+      shape,
+    );
   }
 
-  /** Like `call`, with the reply's strings as buffers. */
-  callBuffer(...args: [string, ...Argument[]]): Promise<Reply<Buffer>> {
-    return run((inbox) => this.#native.call(inbox, args.map(argument), true)) as Promise<
-      Reply<Buffer>
-    >;
+  /** Gathers commands to send together. With `atomic`, they run as one step. */
+  pipeline(options?: { atomic?: boolean }): Pipeline {
+    return new Pipeline(this.#native.pipeline(Boolean(only(options, "atomic").atomic)));
+  }
+
+  /**
+   * Has `add` put each item's commands on a pipeline, which is sent whenever it is full. `progress` gets
+   * the number of items loaded so far, and the result is the total.
+   */
+  bulkLoad<T>(
+    items: Iterable<T> | AsyncIterable<T>,
+    add: (pipeline: Pipeline, item: T) => unknown,
+    progress?: (loaded: number) => unknown,
+  ): Promise<number> {
+    return this.pipeline().load(items, add, progress);
+  }
+
+  /** Runs `body`, again if what it read has changed, and commits its writes. */
+  transaction<T>(body: Body<T>, options?: TransactionOptions): Promise<T> {
+    return transact(this.#native, body, options);
+  }
+
+  /** Deletes any number of keys, in slices, and resolves to how many existed. */
+  deleteMany(keys: Iterable<Argument>): Promise<number> {
+    return run((inbox) => this.#native.deleteMany(inbox, many(keys)));
+  }
+
+  /** Deletes the keys that match a glob, without holding up the server. */
+  deleteMatching(pattern: Argument): Promise<number> {
+    return run((inbox) => this.#native.deleteMatching(inbox, argument(pattern, 0)));
+  }
+
+  /** Walks the keys. As with the server's own scans, an item may come more than once. */
+  scanIterator(options?: ScanOptions & { type?: string }): AsyncIterableIterator<string> {
+    return scanItems(this.#native, ["SCAN"], options);
+  }
+
+  sscanIterator(key: Argument, options?: ScanOptions): AsyncIterableIterator<string> {
+    return scanItems(this.#native, ["SSCAN", key], options);
+  }
+
+  hscanIterator(
+    key: Argument,
+    options?: ScanOptions,
+  ): AsyncIterableIterator<[field: string, value: string]> {
+    return scanPairs(this.#native, ["HSCAN", key], options);
+  }
+
+  zscanIterator(
+    key: Argument,
+    options?: ScanOptions,
+  ): AsyncIterableIterator<[member: string, score: string]> {
+    return scanPairs(this.#native, ["ZSCAN", key], options);
+  }
+
+  /** Subscribes, and resolves once the server has confirmed it. */
+  async subscribe(
+    channels: Argument | Iterable<Argument>,
+    options?: SubscribeOptions,
+  ): Promise<Subscription> {
+    const { patterns = [], ...rest } = options ?? {};
+    return new Subscription(
+      await run((inbox) =>
+        this.#native.subscribe(inbox, many(channels), many(patterns), entries(rest)),
+      ),
+    );
   }
 
   /** The lock whose key is `name`. */

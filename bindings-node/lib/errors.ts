@@ -4,8 +4,10 @@ export type ErrorCode = keyof typeof kinds;
 export class RedkitError extends Error {
   /** The name of the error's class. */
   readonly code: ErrorCode;
-  /** How many of a `sendMany`'s first messages are known to be in the queue. */
+  /** How many of the first messages of a `sendMany`, or items of a `bulkLoad`, went in. */
   declare sent?: number;
+  /** For a pipeline or a transaction applied in part: a reply, or an error, for every command. */
+  declare replies?: unknown[];
 
   constructor(message?: string, options?: ErrorOptions) {
     super(message, options);

@@ -1,4 +1,6 @@
-export { Client, connect, type Argument, type ClientOptions, type Reply } from "./client.js";
+export { Client, connect, type ClientOptions } from "./client.js";
+export type { Argument, Reply } from "./command.js";
+export type { Commands } from "./commands.js";
 export {
   AuthError,
   Closed,
@@ -18,6 +20,8 @@ export {
 export { DeadLetter, Retry, Rollback } from "./handlers.js";
 export { Guard, Lock, type AcquireOptions, type LockOptions } from "./lock.js";
 export { Message } from "./message.js";
+export { Pipeline } from "./pipeline.js";
+export { Subscription, type Gap, type Published, type SubscribeOptions } from "./pubsub.js";
 export {
   Outgoing,
   Queue,
@@ -28,4 +32,6 @@ export {
   type Stats,
 } from "./queue.js";
 export type { Cancellable } from "./run.js";
+export type { ScanOptions } from "./scan.js";
+export { Reads, Writes, type TransactionOptions } from "./transaction.js";
 export { Worker } from "./worker.js";

@@ -1,6 +1,7 @@
 import { calling, InvalidArgument, LockLost } from "./errors.js";
 import type * as native from "./native.js";
 import { type Cancellable, lossSignal, run } from "./run.js";
+import { type Body, transact, type TransactionOptions } from "./transaction.js";
 import { describe, only } from "./values.js";
 
 /** Durations are in milliseconds. */
@@ -60,6 +61,11 @@ export class Guard {
   /** Throws `LockLost` unless the lock is held. */
   check(): void {
     calling(() => this.#native.check());
+  }
+
+  /** Like `Client.transaction`, but it commits only while the lock is held. */
+  transaction<R>(body: Body<R>, options?: TransactionOptions): Promise<R> {
+    return transact(this.#native, body, options);
   }
 
   /** Rejects with `LockLost` if the lock was not held up to now. A second call does nothing. */

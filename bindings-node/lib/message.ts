@@ -1,6 +1,7 @@
 import { LockLost } from "./errors.js";
 import type * as native from "./native.js";
 import { lossSignal, run } from "./run.js";
+import { type Body, transact, type TransactionOptions } from "./transaction.js";
 
 const UNREAD = Symbol();
 
@@ -66,6 +67,11 @@ export class Message<T = unknown> {
   /** Marks it done. */
   ack(): Promise<void> {
     return this.#settle(undefined);
+  }
+
+  /** Like `Client.transaction`, but it acks in the same commit, so its writes apply once. */
+  transaction<R>(body: Body<R>, options?: TransactionOptions): Promise<R> {
+    return transact(this.#native, body, options);
   }
 
   /** Puts it back at the head of the queue. No attempt is spent. */

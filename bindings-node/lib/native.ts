@@ -6,7 +6,7 @@ export type Content = string | Uint8Array;
 export type Verdict = [kind: "rollback" | "retry" | "dead" | "error", detail: unknown] | undefined;
 
 export interface Inbox {
-  drain(): unknown[];
+  drain(makeError: (fault: unknown) => unknown): unknown[];
   cancel(id: number): void;
   panic(): Id<void>;
 }
@@ -14,10 +14,49 @@ export interface Inbox {
 export interface Client {
   connect(inbox: Inbox): Id<void>;
   call(inbox: Inbox, args: Content[], buffers: boolean): Id<unknown>;
+  pipeline(atomic: boolean): Pipeline;
+  transaction(options: Entries): Transaction;
+  scan(head: Content[], pattern: Content[], options: Entries): Scan;
+  deleteMany(inbox: Inbox, keys: Content[]): Id<number>;
+  deleteMatching(inbox: Inbox, pattern: Content): Id<number>;
+  subscribe(
+    inbox: Inbox,
+    channels: Content[],
+    patterns: Content[],
+    options: Entries,
+  ): Id<Subscription>;
   lock(name: string, options: Entries): Lock;
   queue(name: string, options: Entries): Queue;
   close(inbox: Inbox, timeout: number | undefined): Id<void>;
   exit(): void;
+}
+
+export interface Pipeline {
+  readonly length: number;
+  readonly isFull: boolean;
+  push(args: Content[]): number;
+  reset(): void;
+  execute(inbox: Inbox, strict: boolean, buffers: boolean): Id<unknown[]>;
+  load(inbox: Inbox, loaded: number): Id<void>;
+}
+
+export interface Transaction {
+  read(inbox: Inbox, args: Content[], buffers: boolean): Id<unknown>;
+  write(args: Content[]): void;
+  send(queue: Queue, content: Content, json: boolean, options: Entries): void;
+  conclude(inbox: Inbox, succeeded: boolean): Id<boolean>;
+  abandon(): void;
+}
+
+export interface Scan {
+  nextPage(inbox: Inbox): Id<string[] | undefined>;
+}
+
+export interface Subscription {
+  /** Empty for a gap. */
+  take(): [] | [channel: Buffer, data: Buffer, pattern?: Buffer] | null;
+  ready(inbox: Inbox, wait: number | undefined): Id<boolean>;
+  close(): void;
 }
 
 export interface Lock {
@@ -30,6 +69,7 @@ export interface Guard {
   readonly fence: number;
   readonly held: boolean;
   check(): void;
+  transaction(options: Entries): Transaction;
   ended(inbox: Inbox): Id<boolean>;
   release(inbox: Inbox): Id<void>;
 }
@@ -82,6 +122,7 @@ export interface Message {
   readonly headers: [string, string][];
   readonly held: boolean;
   content(): string | Buffer | [json: string];
+  transaction(options: Entries): Transaction;
   ended(inbox: Inbox): Id<boolean>;
   settle(inbox: Inbox, verdict: Verdict): Id<void>;
 }

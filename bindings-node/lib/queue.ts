@@ -118,6 +118,11 @@ export class Queue<T = unknown> {
     return this.#native.name;
   }
 
+  /** @internal */
+  get native(): native.Queue {
+    return this.#native;
+  }
+
   /** Sends bytes, a string or a JSON value, and resolves to its id once the server has it. */
   send(data: T, options?: SendOptions & Cancellable): Promise<string> {
     return run((inbox) => {

@@ -31,11 +31,11 @@ function remove(id: number): Waiter | undefined {
 }
 
 function drain(): void {
-  const finished = inbox!.drain();
+  const finished = inbox!.drain(fromNative);
   for (let index = 0; index < finished.length; index += 2) {
     const id = finished[index] as number;
     if (id >= 0) remove(id)?.resolve(finished[index + 1] as never);
-    else remove(-1 - id)?.reject(fromNative(finished[index + 1]));
+    else remove(-1 - id)?.reject(finished[index + 1]);
   }
 }
 

@@ -1,7 +1,8 @@
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
-use redkit::seam::{self, op};
+use redkit::seam::{self, Owner, op};
 
+use crate::commands::{Pipeline, Scan, Transaction};
 use crate::convert::{Content, Options, command, duration, settings, text, throw};
 use crate::inbox::Inbox;
 use crate::lock::Lock;
@@ -28,6 +29,49 @@ impl Client {
     #[napi(catch_unwind)]
     pub fn call(&self, inbox: &mut Inbox, args: Vec<Content<'_>>, buffers: bool) -> u32 {
         inbox.submit_buffering(op::call(&self.client, command(args)), buffers)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn pipeline(&self, atomic: bool) -> Pipeline {
+        if atomic { self.client.atomic_pipeline() } else { self.client.pipeline() }.into()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn transaction(&self, options: Options<'_>) -> Result<Transaction, String> {
+        Transaction::start(Owner::Client(&self.client), options)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn scan(
+        &self,
+        head: Vec<Content<'_>>,
+        pattern: Vec<Content<'_>>,
+        options: Options<'_>,
+    ) -> Result<Scan, String> {
+        let options = settings(options).scan(&command(pattern)).map_err(throw)?;
+        Ok(seam::scan(&self.client, command(head), options).into())
+    }
+
+    #[napi(catch_unwind)]
+    pub fn delete_many(&self, inbox: &mut Inbox, keys: Vec<Content<'_>>) -> u32 {
+        inbox.submit(op::delete_many(&self.client, command(keys)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn delete_matching(&self, inbox: &mut Inbox, pattern: Content<'_>) -> u32 {
+        inbox.submit(op::delete_matching(&self.client, command(vec![pattern])))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn subscribe(
+        &self,
+        inbox: &mut Inbox,
+        channels: Vec<Content<'_>>,
+        patterns: Vec<Content<'_>>,
+        options: Options<'_>,
+    ) -> Result<u32, String> {
+        let options = settings(options).subscribe(&command(channels), &command(patterns)).map_err(throw)?;
+        Ok(inbox.submit(op::subscribe(&self.client, options)))
     }
 
     #[napi(catch_unwind)]

@@ -6,10 +6,12 @@ use napi::bindgen_prelude::*;
 use napi::{JsDate, JsValue};
 use napi_derive::napi;
 use redkit::seam::{self, Host, Output, Setting, Settings};
-use redkit::{Body, BodyKind, Command, MessageId, Reply};
+use redkit::{Body, BodyKind, Command, MessageId};
 
+use crate::commands::Subscription;
 use crate::lock::Guard;
 use crate::queue::Message;
+use crate::replies::Replies;
 
 /// Throws with the error's kind as its `code`, from which `lib/errors.ts` picks the class.
 pub fn throw(error: redkit::Error) -> Error<String> {
@@ -72,49 +74,16 @@ pub fn content<'a>(env: &'a Env, body: &Body) -> Result<Unknown<'a>> {
 }
 
 pub fn command(args: Vec<Content<'_>>) -> Command {
-    args.iter()
-        .map(|arg| match arg {
-            Either::A(text) => text.as_bytes(),
-            Either::B(bytes) => bytes.as_ref(),
-        })
-        .collect()
+    let mut command = Command::default();
+    fill(&mut command, &args);
+    command
 }
 
-#[napi(object, object_from_js = false)]
-pub struct Fault {
-    pub code: String,
-    pub message: String,
-    pub server_code: Option<String>,
-    pub sent: u32,
-}
-
-impl From<redkit::Error> for Fault {
-    fn from(error: redkit::Error) -> Self {
-        let (code, server_code) = (format!("{:?}", error.kind()), error.server_code().map(Into::into));
-        Self { code, message: error.to_string(), server_code, sent: error.sent() as u32 }
-    }
-}
-
-const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
-
-fn reply<'a>(env: &'a Env, value: &Reply, buffers: bool) -> Result<Unknown<'a>> {
-    match value {
-        Reply::Nil => Null.into_unknown(env),
-        Reply::Int(number) if number.unsigned_abs() > MAX_SAFE_INTEGER => {
-            BigInt::from(*number).into_unknown(env)
-        }
-        Reply::Int(number) => number.into_unknown(env),
-        Reply::Status(bytes) | Reply::Bulk(bytes) if buffers => {
-            BufferSlice::copy_from(env, bytes)?.into_unknown(env)
-        }
-        Reply::Status(bytes) | Reply::Bulk(bytes) => {
-            String::from_utf8_lossy(bytes).as_ref().into_unknown(env)
-        }
-        Reply::Array(items) => {
-            items.iter().map(|item| reply(env, item, buffers)).collect::<Result<Vec<_>>>()?.into_unknown(env)
-        }
-        Reply::Error(text) => Ok(env.create_error(Error::from_reason(text))?.to_unknown()),
-    }
+pub fn fill(command: &mut Command, args: &[Content<'_>]) {
+    args.iter().for_each(|arg| match arg {
+        Either::A(text) => command.push(text),
+        Either::B(bytes) => command.push(bytes),
+    });
 }
 
 #[napi(object, object_from_js = false)]
@@ -160,12 +129,14 @@ pub struct Stats {
     pub paused: bool,
 }
 
-pub fn output(env: &Env, output: Output, buffers: bool) -> Result<Unknown<'_>> {
+pub fn output<'a>(replies: &Replies<'a, '_>, output: Output) -> Result<Unknown<'a>> {
+    let env = replies.env;
     match output {
         Output::Nothing => ().into_unknown(env),
         Output::Flag(flag) => flag.into_unknown(env),
         Output::Count(count) => (count as f64).into_unknown(env),
-        Output::Reply(value) => reply(env, &value, buffers),
+        Output::Reply(value) => replies.value(&value),
+        Output::Subscription(subscription) => Subscription::from(subscription).into_unknown(env),
         Output::Guard(guard) => Guard::from(guard).into_unknown(env),
         Output::Id(id) => id.encode(&mut Default::default()).into_unknown(env),
         // One string crosses much faster than many.

@@ -5,7 +5,8 @@ use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi_derive::napi;
 use redkit::seam::{self, Op};
 
-use crate::convert::{Fault, output};
+use crate::convert::output;
+use crate::replies::{Fault, Replies};
 
 #[napi]
 pub struct Inbox {
@@ -39,23 +40,24 @@ impl Inbox {
         })
     }
 
-    /// Each finished operation's id and then its value. A failure has `-1 - id` and then its fault.
+    /// Each finished operation's id and then its value. A failure has `-1 - id` and then its error.
     #[napi(catch_unwind)]
-    pub fn drain<'a>(&mut self, env: &'a Env) -> Result<Vec<Unknown<'a>>> {
+    pub fn drain<'a>(
+        &mut self,
+        env: &'a Env,
+        make_error: Function<'a, Fault<'a>, Unknown<'a>>,
+    ) -> Result<Vec<Unknown<'a>>> {
         let mut drained = Vec::new();
         for id in self.inbox.drain() {
             let (result, buffers) =
                 (self.inbox.take(id).expect("it was just drained"), self.buffering.remove(&id));
+            let replies = Replies { env, make_error: &make_error, buffers };
             let unconvertible =
                 |error: Error| redkit::Error::new(redkit::ErrorKind::Internal, error.reason.clone());
-            drained.extend(
-                match result.and_then(|value| output(env, value, buffers).map_err(unconvertible)) {
-                    Ok(value) => [id.into_unknown(env)?, value],
-                    Err(error) => {
-                        [(-1 - id as i32).into_unknown(env)?, Fault::from(error).into_unknown(env)?]
-                    }
-                },
-            );
+            drained.extend(match result.and_then(|value| output(&replies, value).map_err(unconvertible)) {
+                Ok(value) => [id.into_unknown(env)?, value],
+                Err(error) => [(-1 - id as i32).into_unknown(env)?, replies.error(&error)?],
+            });
         }
         Ok(drained)
     }

@@ -3,8 +3,10 @@
 //! A method that waits takes the inbox, submits an operation, and returns its id.
 
 pub mod client;
+pub mod commands;
 mod convert;
 pub mod inbox;
 pub mod lock;
 pub mod queue;
+mod replies;
 pub mod worker;

@@ -1,8 +1,9 @@
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
-use redkit::seam::{self, op};
+use redkit::seam::{self, Owner, op};
 
-use crate::convert::{duration, throw};
+use crate::commands::Transaction;
+use crate::convert::{Options, duration, throw};
 use crate::inbox::Inbox;
 
 #[napi]
@@ -60,6 +61,11 @@ impl Guard {
     #[napi(catch_unwind)]
     pub fn check(&self) -> Result<(), String> {
         self.guard.check().map_err(throw)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn transaction(&self, options: Options<'_>) -> Result<Transaction, String> {
+        Transaction::start(Owner::Guard(&self.guard), options)
     }
 
     #[napi(catch_unwind)]

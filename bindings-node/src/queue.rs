@@ -1,15 +1,16 @@
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
-use redkit::seam::{self, op};
+use redkit::seam::{self, Owner, op};
 use redkit::{BodyKind, Failure};
 
+use crate::commands::Transaction;
 use crate::convert::{Content, Options, body, content, count, duration, settings, text, throw};
 use crate::inbox::Inbox;
 use crate::worker::Worker;
 
 #[napi]
 pub struct Queue {
-    queue: redkit::Queue,
+    pub(crate) queue: redkit::Queue,
 }
 
 impl From<redkit::Queue> for Queue {
@@ -204,6 +205,11 @@ impl Message {
     #[napi(getter, catch_unwind)]
     pub fn held(&self) -> bool {
         self.message.held()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn transaction(&self, options: Options<'_>) -> Result<Transaction, String> {
+        Transaction::start(Owner::Message(&self.message), options)
     }
 
     #[napi(catch_unwind)]

@@ -50,6 +50,13 @@ test("a mistake is named and nothing is sent", async (t) => {
     [() => redkit.connect({ host: "localhost" }), /URL must be a string/],
     [() => client.call("SET", namespace, undefined), /argument 2 .* not undefined/],
     [() => client.call("SET", namespace, {}), /argument 2 .* not this Object/],
+    [() => client.incrby(namespace, 1.5), /amount must be an integer, not "1.5"/],
+    [() => client.hset(namespace, { f: null }), /argument 3 .* not null/],
+    [() => client.pipeline().set(namespace, 1).set(namespace, {}), /argument 2/],
+    [
+      () => client.transaction((_, write) => write.set(namespace, 1).set(namespace, true)),
+      /argument 2/,
+    ],
     [() => client.lock("x", { timeout: 5 }), /pass lease .* or wait/],
     [() => client.lock("x", { lease: "30s" }), /lease must be a number of milliseconds/],
     [() => client.lock("x", { lease: 30 }), /lease must be at least 100ms/],

@@ -23,8 +23,12 @@ from ._errors import (
 from ._handlers import DeadLetter, Retry, Rollback
 from ._lock import Guard, Lock
 from ._native import Outgoing
+from ._pipeline import Pipeline
+from ._pubsub import Subscription
 from ._queue import Message, Queue
-from ._types import Snapshot, Stats
+from ._scripts import Script
+from ._transaction import Reads, Writes
+from ._types import Gap, Published, Snapshot, Stats
 from ._worker import Worker
 
 __all__ = [
@@ -34,6 +38,7 @@ __all__ = [
     "Conflict",
     "DeadLetter",
     "Error",
+    "Gap",
     "Guard",
     "Internal",
     "InvalidArgument",
@@ -43,15 +48,21 @@ __all__ = [
     "Message",
     "OutcomeUnknown",
     "Outgoing",
+    "Pipeline",
+    "Published",
     "Queue",
     "QueueFull",
+    "Reads",
     "Retry",
     "Rollback",
+    "Script",
     "ServerError",
     "Snapshot",
     "Stats",
+    "Subscription",
     "Unavailable",
     "UnsafeServer",
     "Worker",
+    "Writes",
     "connect",
 ]

@@ -4,7 +4,8 @@ import warnings
 from typing import Any, Generic, TypeVar, Unpack
 
 from . import _native, _process
-from ._types import ClientOptions
+from ._scripts import Script
+from ._types import Argument, ClientOptions
 
 G = TypeVar("G")
 _UNREAD: Any = object()
@@ -21,6 +22,13 @@ class ClientBase:
         """Connects on first use, to `url` or else to `$REDIS_URL`."""
         self._native = _native.Client(url, bool(decode_responses), options)
         _process.tidy_at_exit(self._native)
+
+    def register_script(self, script: str | bytes) -> Script:
+        """A Lua script to call as `script(keys, args)`, here or with `client=` a pipeline."""
+        return Script(self, script)
+
+    def _scan(self, *head: Argument, match: Argument | None, **options: object) -> _native.Scan:
+        return self._native.scan(head, () if match is None else (match,), options)
 
     def __repr__(self) -> str:
         return f"<redkit {self._native!r}>"

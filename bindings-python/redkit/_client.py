@@ -1,15 +1,24 @@
 import threading
-from typing import Any, Self, Unpack
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Self, TypeVar, Unpack
 
 from . import _native
+from ._arguments import many
 from ._base import ClientBase
+from ._commands import Commands
 from ._handlers import in_handler
 from ._lock import Lock
+from ._pipeline import Pipeline
+from ._pubsub import Subscription
 from ._queue import Queue
-from ._types import Argument, ClientOptions, Duration, LockOptions, QueueOptions
+from ._replies import Shape, scored_as
+from ._transaction import Function, transact
+from ._types import Argument, ClientOptions, Duration, LockOptions, QueueOptions, TransactionOptions
+
+T = TypeVar("T")
 
 
-class Client(ClientBase):
+class Client(ClientBase, Commands):
     """A handle on one server. Any thread or forked child may use it."""
 
     def __init__(
@@ -25,6 +34,76 @@ class Client(ClientBase):
     def call(self, *args: Argument) -> Any:
         """Runs any command, once, and returns its reply as it came."""
         return self._run(self._native.call(args))
+
+    def _command(self, args: tuple[Argument, ...], shape: Shape) -> Any:
+        reply = self._run(self._native.call(args))
+        return reply if shape is None else shape(reply)
+
+    def pipeline(self, *, atomic: bool = False) -> Pipeline:
+        """Gathers commands to send together. With `atomic`, they run as one step."""
+        return Pipeline(self, self._native.pipeline(atomic))
+
+    def bulk_load(
+        self,
+        items: Iterable[T],
+        add: Callable[[Pipeline, T], object],
+        progress: Callable[[int], object] | None = None,
+    ) -> int:
+        """Has `add` put each item's commands on a pipeline, which is sent whenever it is full.
+
+        `progress` gets the number of items loaded so far, and the result is the total.
+        """
+        pipeline, loaded = self.pipeline(), 0
+        for batch, loaded in pipeline._batches(items, add):
+            self._run(batch)
+            if progress:
+                progress(loaded)
+        return loaded
+
+    def transaction(self, function: Function[T], **options: Unpack[TransactionOptions]) -> T:
+        """Runs `function(read, write)`, again if its reads have changed, and commits its writes."""
+        return transact(self, self._native, function, options)
+
+    def delete_many(self, keys: Iterable[Argument]) -> int:
+        """Deletes any number of keys, in slices, and returns how many existed."""
+        return self._run(self._native.delete_many(many(keys)))
+
+    def delete_matching(self, pattern: Argument) -> int:
+        """Deletes the keys that match a glob, without holding up the server."""
+        return self._run(self._native.delete_matching((pattern,)))
+
+    def _pages(
+        self, scan: _native.Scan, paired: Callable[[Any], Any] | None = None
+    ) -> Iterator[Any]:
+        while page := self._run(scan.next_page()):
+            yield from page if paired is None else scored_as(paired)(page)
+
+    def scan_iter(
+        self, match: Argument | None = None, count: int | None = None, _type: str | None = None
+    ) -> Iterator[Any]:
+        return self._pages(self._scan("SCAN", match=match, count=count, type=_type))
+
+    def sscan_iter(
+        self, name: Argument, match: Argument | None = None, count: int | None = None
+    ) -> Iterator[Any]:
+        return self._pages(self._scan("SSCAN", name, match=match, count=count))
+
+    def hscan_iter(
+        self, name: Argument, match: Argument | None = None, count: int | None = None
+    ) -> Iterator[tuple[Any, Any]]:
+        return self._pages(self._scan("HSCAN", name, match=match, count=count), lambda same: same)
+
+    def zscan_iter(
+        self, name: Argument, match: Argument | None = None, count: int | None = None
+    ) -> Iterator[tuple[Any, float]]:
+        return self._pages(self._scan("ZSCAN", name, match=match, count=count), float)
+
+    def subscribe(
+        self, *channels: Argument, patterns: Iterable[Argument] = (), buffer: int | None = None
+    ) -> Subscription:
+        """Subscribes. Up to `buffer` messages, 10,000 by default, wait for a slow reader."""
+        subscribing = self._native.subscribe(channels, many(patterns), {"buffer": buffer})
+        return Subscription(self, self._run(subscribing))
 
     def lock(self, name: str, **options: Unpack[LockOptions]) -> Lock:
         """The lock whose key is `name`."""

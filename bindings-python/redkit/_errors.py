@@ -1,8 +1,13 @@
+from typing import Any
+
+
 class Error(Exception):
     """The base of redkit's errors. Each says what was being done, to which name, and why."""
 
     sent: int = 0
-    """How many of a `send_many`'s first messages are known to be in the queue."""
+    """How many of the first messages of a `send_many`, or items of a `bulk_load`, went in."""
+    replies: list[Any] | None = None
+    """For a pipeline or a transaction applied in part: a reply, or an error, for every command."""
 
 
 class LockTimeout(Error):
@@ -59,9 +64,11 @@ class Internal(Error):
 _KINDS = {kind.__name__: kind for kind in Error.__subclasses__()}
 
 
-def from_native(kind: str, message: str, code: str | None, sent: int) -> Error:
+def from_native(
+    kind: str, message: str, code: str | None, sent: int, replies: list[Any] | None
+) -> Error:
     error = _KINDS[kind](message)
-    error.sent = sent
+    error.sent, error.replies = sent, replies
     if isinstance(error, ServerError):
         error.code = code
     return error

@@ -1,12 +1,15 @@
 from threading import get_ident
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar, Unpack
 
 from ._base import GuardBase, LockBase
 from ._errors import LockLost
-from ._types import Duration
+from ._transaction import Function, transact
+from ._types import Duration, TransactionOptions
 
 if TYPE_CHECKING:
     from ._client import Client
+
+T = TypeVar("T")
 
 
 class Guard(GuardBase):
@@ -14,6 +17,10 @@ class Guard(GuardBase):
 
     __slots__ = ()
     _client: "Client"
+
+    def transaction(self, function: Function[T], **options: Unpack[TransactionOptions]) -> T:
+        """Like `Client.transaction`, but it commits only while the lock is held."""
+        return transact(self._client, self._native, function, options)
 
     def release(self) -> None:
         """Raises `LockLost` if the lock was not held up to now. A second call does nothing."""

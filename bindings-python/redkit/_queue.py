@@ -1,12 +1,23 @@
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, TypeVar, Unpack
 
 from ._base import MessageBase, QueueBase
-from ._types import BatchOptions, ConsumeOptions, Duration, SendOptions, Snapshot, Stats
+from ._transaction import Function, transact
+from ._types import (
+    BatchOptions,
+    ConsumeOptions,
+    Duration,
+    SendOptions,
+    Snapshot,
+    Stats,
+    TransactionOptions,
+)
 from ._worker import Worker
 
 if TYPE_CHECKING:
     from ._client import Client
+
+T = TypeVar("T")
 
 
 class Message(MessageBase):
@@ -18,6 +29,10 @@ class Message(MessageBase):
     def ack(self) -> None:
         """Marks it done."""
         self._client._run(self._native.settle(None))
+
+    def transaction(self, function: Function[T], **options: Unpack[TransactionOptions]) -> T:
+        """Like `Client.transaction`, but it acks in the same commit, so its writes apply once."""
+        return transact(self._client, self._native, function, options)
 
     def rollback(self) -> None:
         """Puts it back at the head of the queue. No attempt is spent."""

@@ -18,6 +18,19 @@ class ClientOptions(TypedDict, total=False):
     """How long a call tries to reach the server, or bears its silence. Default: 5 s."""
     allow_eviction: bool | None
     """Use locks and queues even where the server may evict their keys."""
+    pool_size: int | None
+    """How many blocking commands, long pipelines and transactions run at once. Default: 128."""
+    pool_idle: int | None
+    """How many of their connections stay open when idle. Default: 32."""
+    pool_wait: Duration | None
+    """How long one waits for a free connection. Default: 5 s."""
+
+
+class TransactionOptions(TypedDict, total=False):
+    max_attempts: int | None
+    """How often the function may run before `Conflict`. Default: 1000."""
+    timeout: Duration | None
+    """No attempt starts after this long. Default: 30 s."""
 
 
 class LockOptions(TypedDict, total=False):
@@ -107,3 +120,18 @@ class Snapshot:
     died_at: datetime | None
     cursor: str | None
     """Pass it to `dead_letters` as `after`, for the next page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    """A message that was published to a channel."""
+
+    channel: Any
+    data: Any
+    pattern: Any
+    """The pattern that the channel matched, or None."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Messages may have been missed here. The subscription is in place again."""

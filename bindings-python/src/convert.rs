@@ -7,11 +7,12 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{
     PyBool, PyByteArray, PyBytes, PyDateTime, PyDelta, PyDict, PyFloat, PyInt, PyList, PyMapping,
-    PyMemoryView, PyString,
+    PyMemoryView, PyString, PyTuple,
 };
 use redkit::seam::{self, Host, Output, Setting, Settings};
-use redkit::{Body, BodyKind, Command, Error, ErrorKind, MessageId, Reply, Snapshot};
+use redkit::{Body, BodyKind, Command, Error, ErrorKind, Event, MessageId, Reply, Snapshot, Value};
 
+use crate::commands::Subscription;
 use crate::lock::Guard;
 use crate::queue::Message;
 
@@ -25,13 +26,18 @@ macro_rules! imported {
     }};
 }
 
-fn exception<'py>(py: Python<'py>, error: &Error) -> PyResult<Any<'py>> {
-    let details = (format!("{:?}", error.kind()), error.to_string(), error.server_code(), error.sent());
+fn exception<'py>(py: Python<'py>, error: &Error, decode: bool) -> PyResult<Any<'py>> {
+    let all = error.replies().map(|all| replies(py, all, decode)).transpose()?;
+    let details = (format!("{:?}", error.kind()), error.message(), error.server_code(), error.sent(), all);
     imported!(py, "redkit._errors", "from_native")?.call1(details)
 }
 
+fn raise_decoding(error: &Error, decode: bool) -> PyErr {
+    Python::attach(|py| exception(py, error, decode).map_or_else(|failure| failure, PyErr::from_value))
+}
+
 pub fn raise(error: Error) -> PyErr {
-    Python::attach(|py| exception(py, &error).map_or_else(|failure| failure, PyErr::from_value))
+    raise_decoding(&error, false)
 }
 
 pub fn invalid(message: String) -> PyErr {
@@ -125,9 +131,13 @@ pub fn id(py: Python<'_>, id: MessageId) -> Bound<'_, PyString> {
     PyString::new(py, id.encode(&mut Default::default()))
 }
 
-pub fn command<'py>(args: impl Iterator<Item = Any<'py>>) -> PyResult<Command> {
+pub fn command(args: &Bound<'_, PyTuple>) -> PyResult<Command> {
     let mut command = Command::default();
-    for (position, arg) in args.enumerate() {
+    fill(&mut command, args).map(|()| command)
+}
+
+pub fn fill(command: &mut Command, args: &Bound<'_, PyTuple>) -> PyResult<()> {
+    for (position, arg) in args.iter().enumerate() {
         if let Ok(text) = arg.cast::<PyString>() {
             command.push(utf8("an argument", text)?);
         } else if arg.is_instance_of::<PyInt>() && !arg.is_instance_of::<PyBool>() {
@@ -147,7 +157,7 @@ pub fn command<'py>(args: impl Iterator<Item = Any<'py>>) -> PyResult<Command> {
             )));
         }
     }
-    Ok(command)
+    Ok(())
 }
 
 fn reply<'py>(py: Python<'py>, value: &Reply, decode: bool) -> PyResult<Any<'py>> {
@@ -158,17 +168,26 @@ fn reply<'py>(py: Python<'py>, value: &Reply, decode: bool) -> PyResult<Any<'py>
             Ok(PyString::from_bytes(py, bytes)?.into_any())
         }
         Reply::Status(bytes) | Reply::Bulk(bytes) => Ok(PyBytes::new(py, bytes).into_any()),
-        Reply::Array(items) => list(py, items, |item| reply(py, item, decode)),
-        Reply::Error(_) => exception(py, &value.clone().into_result().unwrap_err()),
+        Reply::Array(items) => replies(py, items, decode),
+        Reply::Error(error) => exception(py, error, decode),
     }
 }
 
-fn list<'py, T>(
-    py: Python<'py>,
-    items: &[T],
-    convert: impl Fn(&T) -> PyResult<Any<'py>>,
-) -> PyResult<Any<'py>> {
-    Ok(PyList::new(py, items.iter().map(convert).collect::<PyResult<Vec<_>>>()?)?.into_any())
+fn replies<'py>(py: Python<'py>, items: &[Reply], decode: bool) -> PyResult<Any<'py>> {
+    let mut all: Vec<Any<'py>> = Vec::with_capacity(items.len());
+    for (index, item) in items.iter().enumerate() {
+        // A broken pipeline can have the same error a million times.
+        let repeated = all.last().filter(|_| item.as_error().is_some() && items[index - 1] == *item).cloned();
+        all.push(repeated.map_or_else(|| reply(py, item, decode), Ok)?);
+    }
+    all.into_bound_py_any(py)
+}
+
+pub fn event(py: Python<'_>, event: Event, decode: bool) -> PyResult<Any<'_>> {
+    let Event::Published(message) = event else { return imported!(py, "redkit._types", "Gap")?.call0() };
+    let string = |value: Value| reply(py, &Reply::Bulk(value.0), decode);
+    let fields = (string(message.channel)?, string(message.data)?, message.pattern.map(string).transpose()?);
+    imported!(py, "redkit._types", "Published")?.call1(fields)
 }
 
 fn snapshot<'py>(py: Python<'py>, message: &Snapshot) -> PyResult<Any<'py>> {
@@ -189,7 +208,7 @@ fn snapshot<'py>(py: Python<'py>, message: &Snapshot) -> PyResult<Any<'py>> {
 }
 
 pub fn output(py: Python<'_>, result: redkit::Result<Output>, decode: bool) -> PyResult<Any<'_>> {
-    match result.map_err(raise)? {
+    match result.map_err(|error| raise_decoding(&error, decode))? {
         Output::Nothing => Ok(py.None().into_bound(py)),
         Output::Flag(flag) => flag.into_bound_py_any(py),
         Output::Count(count) => count.into_bound_py_any(py),
@@ -198,7 +217,12 @@ pub fn output(py: Python<'_>, result: redkit::Result<Output>, decode: bool) -> P
         Output::Id(sent) => Ok(id(py, sent).into_any()),
         Output::Ids(sent) => Ok(PyList::new(py, sent.into_iter().map(|sent| id(py, sent)))?.into_any()),
         Output::Message(message) => Message(message).into_bound_py_any(py),
-        Output::Snapshots(messages) => list(py, &messages, |message| snapshot(py, message)),
+        Output::Snapshots(messages) => messages
+            .iter()
+            .map(|message| snapshot(py, message))
+            .collect::<PyResult<Vec<_>>>()?
+            .into_bound_py_any(py),
+        Output::Subscription(subscription) => Subscription { subscription, decode }.into_bound_py_any(py),
         Output::Stats(stats) => imported!(py, "redkit._types", "Stats")?.call1((
             stats.ready,
             stats.active,

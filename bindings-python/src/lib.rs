@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod client;
+mod commands;
 mod convert;
 mod lock;
 mod queue;
@@ -14,6 +15,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         client::Client,
+        commands::{Pipeline, Scan, Subscription, Transaction},
         lock::{Guard, Lock},
         queue::{Message, Outgoing, Queue},
         run::{Blocking, Inbox, Op, panic},

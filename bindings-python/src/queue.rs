@@ -9,13 +9,13 @@ use crate::worker::{Lane, LoopLanes, Worker};
 
 /// A message with options of its own, for `send_many`.
 #[pyclass(frozen, module = "redkit")]
-pub struct Outgoing(redkit::Outgoing);
+pub struct Outgoing(pub redkit::Outgoing);
 
 #[pymethods]
 impl Outgoing {
     #[new]
     #[pyo3(signature = (data, **options))]
-    fn new(data: &Any<'_>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
+    pub fn new(data: &Any<'_>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         let options = options.map(|options| settings(options).send()).transpose().map_err(raise)?;
         Ok(Self(seam::outgoing(body(data)?, options.flatten())))
     }

@@ -108,7 +108,8 @@ def test_exit_with_work_in_flight_neither_crashes_nor_hangs(client, python):
                 with client.lock("x", lease=1):
                     client.call("INCR", "n")
         threading.Thread(target=churn, daemon=True).start()
-        client.queue("q").consume(lambda message: time.sleep(99 * (message.data == 50)), concurrency=4)
+        handle = lambda message: time.sleep(99 * (message.data == 50))
+        client.queue("q").consume(handle, concurrency=4)
         time.sleep(0.1)
         """
     for _ in range(3):

@@ -27,11 +27,24 @@ pub struct ClientOptions {
     pub timeout: Duration,
     /// Use locks and queues even where the server's eviction policy could delete their keys.
     pub allow_eviction: bool,
+    /// How many blocking commands, long pipelines and transactions can run at once. Default: 128.
+    pub pool_size: usize,
+    /// How many of their connections stay open when idle. Default: 32.
+    pub pool_idle: usize,
+    /// How long one waits for a free connection. Default: 5 s.
+    pub pool_wait: Duration,
 }
 
 impl Default for ClientOptions {
     fn default() -> Self {
-        Self { namespace: String::new(), timeout: Duration::from_secs(5), allow_eviction: false }
+        Self {
+            namespace: String::new(),
+            timeout: Duration::from_secs(5),
+            allow_eviction: false,
+            pool_size: 128,
+            pool_idle: 32,
+            pool_wait: Duration::from_secs(5),
+        }
     }
 }
 
@@ -47,6 +60,18 @@ impl ClientOptions {
 
     pub fn allow_eviction(self, allow_eviction: bool) -> Self {
         Self { allow_eviction, ..self }
+    }
+
+    pub fn pool_size(self, pool_size: usize) -> Self {
+        Self { pool_size, ..self }
+    }
+
+    pub fn pool_idle(self, pool_idle: usize) -> Self {
+        Self { pool_idle, ..self }
+    }
+
+    pub fn pool_wait(self, pool_wait: Duration) -> Self {
+        Self { pool_wait, ..self }
     }
 }
 
@@ -66,6 +91,7 @@ impl Client {
     /// Makes a client that connects on first use.
     pub fn new(url: &str, options: ClientOptions) -> Result<Self> {
         limits::duration("timeout", options.timeout, limits::MIN_TIMEOUT)?;
+        limits::count("pool_size", options.pool_size, limits::MAX_CONCURRENCY)?;
         Ok(Self(Arc::new(Shared {
             server: Server::parse(url)?,
             namespace: Namespace::new(options.namespace.clone())?,
@@ -155,7 +181,7 @@ impl Client {
             return Err(Error::closed());
         }
         session.get_or_make(|| {
-            let endpoint = Endpoint::new(server.clone(), options.timeout, options.allow_eviction);
+            let endpoint = Endpoint::new(server.clone(), options.clone());
             Session::new(endpoint, namespace.clone()).map(Arc::new)
         })
     }

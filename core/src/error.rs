@@ -1,4 +1,7 @@
 use std::fmt::Display;
+use std::sync::Arc;
+
+use crate::Reply;
 
 /// The result of a redkit call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -33,19 +36,30 @@ pub enum ErrorKind {
 }
 
 /// Says what was being done, to which name, and why it failed. It never shows a password.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
+    /// Shared, as a broken pipeline has the same error for each of its commands.
+    message: Arc<str>,
     server_code: Option<Box<str>>,
     sent: usize,
+    replies: Option<Arc<Vec<Reply>>>,
+    /// A connection that was working has broken, so a new one may well work.
+    broken_connection: bool,
 }
 
 impl Error {
     /// Makes an error of the given kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), server_code: None, sent: 0 }
+        Self {
+            kind,
+            message: message.into().into(),
+            server_code: None,
+            sent: 0,
+            replies: None,
+            broken_connection: false,
+        }
     }
 
     /// What went wrong.
@@ -53,27 +67,46 @@ impl Error {
         self.kind
     }
 
+    /// The same text as `Display` gives.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     /// The first word of the server's error, such as `WRONGTYPE`.
     pub fn server_code(&self) -> Option<&str> {
         self.server_code.as_deref()
     }
 
-    /// How many of a `send_many`'s first messages are known to be in the queue.
+    /// How many of the first messages of a `send_many`, or items of a `bulk_load`, the server is known to have.
     pub fn sent(&self) -> usize {
         self.sent
     }
 
-    pub(crate) fn after_sending(self, sent: usize, total: usize) -> Self {
+    /// For a pipeline or a transaction that was applied in part: a reply, or an error, for every command.
+    pub fn replies(&self) -> Option<&[Reply]> {
+        self.replies.as_deref().map(Vec::as_slice)
+    }
+
+    pub(crate) fn with_replies(self, replies: Vec<Reply>) -> Self {
+        Self { replies: Some(Arc::new(replies)), ..self }
+    }
+
+    /// For a call that failed after the first `sent` of its `things`.
+    pub(crate) fn after(self, sent: usize, things: impl Display) -> Self {
         if sent == 0 {
             return self;
         }
         // `Unavailable` would say that the whole call is safe to repeat.
         let kind = if self.is_outage() { ErrorKind::OutcomeUnknown } else { self.kind };
-        Self {
-            kind,
-            sent,
-            ..self.context(format_args!("after the first {sent} of {total} messages were sent"))
-        }
+        Self { kind, sent, ..self.context(format_args!("after the first {sent} {things}")) }
+    }
+
+    pub(crate) fn of_broken_connection(self) -> Self {
+        Self { broken_connection: true, ..self }
+    }
+
+    pub(crate) fn is_broken_connection(&self) -> bool {
+        self.broken_connection
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -104,7 +137,7 @@ impl Error {
             "LOADING" | "BUSY" | "MASTERDOWN" => ErrorKind::Unavailable,
             _ => ErrorKind::ServerError,
         };
-        Self { kind, message: text.replace(char::is_control, " "), server_code: Some(code.into()), sent: 0 }
+        Self { server_code: Some(code.into()), ..Self::new(kind, text.replace(char::is_control, " ")) }
     }
 
     pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
@@ -112,7 +145,7 @@ impl Error {
     }
 
     pub(crate) fn context(self, context: impl Display) -> Self {
-        Self { message: format!("{context}: {}", self.message), ..self }
+        Self { message: format!("{context}: {}", self.message).into(), ..self }
     }
 
     /// Names the operation. Debug formatting keeps control characters in a name out of terminals.

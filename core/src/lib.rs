@@ -27,19 +27,27 @@ mod keys;
 mod lease;
 mod limits;
 mod lock;
+mod pack;
+mod pipeline;
+mod pubsub;
 mod queue;
 #[cfg(feature = "seam")]
 pub mod seam;
 mod session;
+mod transaction;
 
 pub use client::{Client, ClientOptions, connect};
+pub use command::{Arg, Commands, FromReply, Scan, ScanOptions, Value};
 pub use connection::{Command, Reply};
 pub use error::{Error, ErrorKind, Result};
 pub use lock::{Guard, Lock, LockOptions};
+pub use pipeline::Pipeline;
+pub use pubsub::{Event, Published, SubscribeOptions, Subscription};
 pub use queue::{
     Body, BodyKind, ConsumeOptions, Death, Failure, Message, MessageId, Outgoing, Queue, QueueOptions,
     SendOptions, Snapshot, Stats, Worker,
 };
+pub use transaction::{Reads, TransactionOptions, Writes};
 
 /// Locks a mutex whose critical sections are too short and plain to leave it inconsistent.
 fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -12,7 +12,7 @@ use crate::connection::{Endpoint, Router};
 use crate::fork::Origin;
 use crate::keeper::{Keeper, drained};
 use crate::keys::Namespace;
-use crate::{Error, Result, limits, lock, queue};
+use crate::{Error, Result, command, limits, lock, queue};
 
 pub struct Session {
     /// 128 random bits in hex. Every id that this session makes starts with it.
@@ -27,6 +27,7 @@ pub struct Session {
     /// The keeper's connection for claims and acks.
     pub deliveries: Router,
     pub keeper: Keeper,
+    pub scripts: command::KnownScripts,
     pub holds: lock::Holds,
     pub wakeups: lock::Wakeups,
     pub outboxes: queue::Outboxes,
@@ -54,6 +55,7 @@ impl Session {
             deliveries: Router::new(endpoint.clone()),
             endpoint,
             keeper: Keeper::default(),
+            scripts: command::KnownScripts::default(),
             holds: lock::Holds::default(),
             wakeups: lock::Wakeups::default(),
             outboxes: queue::Outboxes::new(random()?),

@@ -1,13 +1,10 @@
 """Runs the C and C++ tests, each against a new server, under the address and leak sanitizers."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-SOURCE, BUILD = ROOT / "bindings-c/tests", ROOT / "build/c-tests"
+SOURCE = Path(__file__).parents[2] / "bindings-c/tests"
 CASES = [
     line.removeprefix("TEST(").split(")")[0]
     for path in sorted(SOURCE.glob("*.cpp"))
@@ -16,17 +13,10 @@ CASES = [
 ]
 
 
-@pytest.fixture(scope="module", autouse=True)
-def build():
-    prefix = f"-DCMAKE_PREFIX_PATH={ROOT / 'build/prefix'}"
-    subprocess.run(["cmake", "-S", SOURCE, "-B", BUILD, prefix], check=True)
-    subprocess.run(["cmake", "--build", BUILD, "--parallel", str(os.cpu_count())], check=True)
-
-
 @pytest.mark.parametrize("case", CASES)
-def test_cpp(spawn, server, case):
-    assert spawn(BUILD / "cases", case, REDIS_SOCKET_URL=f"unix://{server.socket}").wait() == 0
+def test_cpp(c_tests, spawn, server, case):
+    assert spawn(c_tests / "cases", case, REDIS_SOCKET_URL=f"unix://{server.socket}").wait() == 0
 
 
-def test_plain_c(spawn):
-    assert spawn(BUILD / "plain").wait() == 0
+def test_plain_c(c_tests, spawn):
+    assert spawn(c_tests / "plain").wait() == 0

@@ -146,6 +146,40 @@ async fn a_blocking_command_holds_up_nobody_and_stops_when_cancelled() {
 }
 
 #[tokio::test]
+async fn an_exhausted_pool_is_a_clear_error_and_idle_connections_are_bounded() {
+    let rig = Rig::new().await;
+    let options = ClientOptions::default().pool_size(3).pool_idle(1).pool_wait(ms(100));
+    let client = Client::new(&rig.server.url(), options).unwrap();
+    let mut popped = join_all((0..4).map(|_| client.blpop(["empty"], ms(1000)))).await;
+    assert_fails(popped.remove(3), Unavailable, "all 3 connections (pool_size)");
+    assert!(popped.iter().all(|popped| *popped == Ok(None)));
+    until(async || rig.call("CLIENT LIST").await.as_str().unwrap().matches("cmd=blpop").count() == 1).await;
+}
+
+#[tokio::test]
+async fn typed_commands_read_their_replies_and_scans_reach_the_end() {
+    let rig = Rig::new().await;
+    let client = &rig.client;
+    client.mset((0..2500).map(|n| (format!("user:{n}"), n))).await.unwrap();
+    client.zadd("z", [("a", 1.5), ("b", f64::INFINITY)]).await.unwrap();
+    assert_eq!(client.mget(["user:7", "nobody"]).await.unwrap(), [Some("7".into()), None]);
+    assert_eq!(
+        client.zrange_with_scores("z", 0, -1).await.unwrap(),
+        [("a".into(), 1.5), ("b".into(), f64::INFINITY)]
+    );
+    assert!(
+        client.set_nx_px("k", 0.25, LONG).await.unwrap() && !client.set_nx_px("k", 1, LONG).await.unwrap()
+    );
+    assert!(client.expire("k", ms(1500)).await.unwrap() && client.pttl("k").await.unwrap() > 1500);
+    assert_eq!(
+        client.zscan("z", ScanOptions::default().pattern("a")).next_page().await.unwrap().unwrap(),
+        ["a", "1.5"]
+    );
+    assert_eq!(client.delete_many((0..1500).map(|n| format!("user:{}", n * 2))).await.unwrap(), 1250);
+    assert_eq!((client.delete_matching("user:*").await.unwrap(), client.dbsize().await.unwrap()), (1250, 2));
+}
+
+#[tokio::test]
 async fn call_refuses_what_would_spoil_the_shared_connection() {
     let rig = Rig::new().await;
     for line in ["SELECT 1", "multi", "Subscribe news", "WATCH k", "CLIENT reply off", "HELLO 3", "MONITOR"] {

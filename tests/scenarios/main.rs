@@ -3,8 +3,11 @@
 mod connection;
 mod lock;
 mod lock_faults;
+mod pipeline;
+mod pubsub;
 mod queue;
 mod queue_faults;
 mod queue_features;
 mod queue_model;
 mod support;
+mod transaction;

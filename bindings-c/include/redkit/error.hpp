@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "../redkit.h"
+#include "reply.hpp"
 
 namespace redkit {
 
@@ -15,18 +15,22 @@ class Error : public std::runtime_error {
       : std::runtime_error(details.message),
         code_(code),
         server_code_(details.server_code),
-        sent_(details.sent) {}
+        sent_(details.sent),
+        replies_(std::make_shared<Reply>(detail::take(redkit_last_error_replies()))) {}
 
   redkit_code code() const noexcept { return code_; }
   // The first word of the server's error, such as WRONGTYPE.
   const std::string& server_code() const noexcept { return server_code_; }
-  // How many of a send_many's first messages are known to be in the queue.
+  // How many of the first messages of a send_many, or items of a bulk_load, went in.
   std::size_t sent() const noexcept { return sent_; }
+  // For a pipeline or a transaction applied in part: a reply, or an error, for every command.
+  const std::vector<Reply>& replies() const noexcept { return replies_->items; }
 
  private:
   redkit_code code_;
   std::string server_code_;
   std::size_t sent_;
+  std::shared_ptr<const Reply> replies_;
 };
 
 // One class for each code. redkit.h says what they mean.

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "values.hpp"
+#include "transaction.hpp"
 
 namespace redkit {
 
@@ -34,6 +34,12 @@ class [[nodiscard]] Guard {
   void check() const { detail::check(redkit_guard_check(handle_.get())); }
   // Unlike the destructor, throws LockLost if the lock was not held up to now.
   void release() const { detail::check(redkit_guard_release(handle_.get())); }
+
+  // Like Client::transaction, but it commits only while the lock is held.
+  template <class Function>
+  auto transaction(Function function, const TransactionOptions& options = {}) const {
+    return detail::transact(redkit_guard_transaction, handle_.get(), function, options);
+  }
 
  private:
   detail::Owned<redkit_guard, redkit_guard_free> handle_;

@@ -2,27 +2,9 @@
 
 #include <cstdint>
 
-#include "values.hpp"
+#include "transaction.hpp"
 
 namespace redkit {
-
-// What a body is. It arrives as the same kind in every language.
-enum class Kind : std::uint8_t { bytes = REDKIT_KIND_BYTES, text = REDKIT_KIND_TEXT, json = REDKIT_KIND_JSON };
-
-// A view of a body to send. A string is text, and must be UTF-8; see `bytes` and `json` for the rest.
-struct Body {
-  Body(Kind body_kind, std::string_view body_data) : kind(body_kind), data(body_data) {}
-  template <class Text, class = std::enable_if_t<std::is_convertible_v<const Text&, std::string_view>>>
-  Body(const Text& text) : Body(Kind::text, text) {}
-
-  Kind kind;
-  std::string_view data;
-};
-
-inline Body bytes(std::string_view data) { return {Kind::bytes, data}; }
-inline Body bytes(const void* data, std::size_t size) { return bytes({static_cast<const char*>(data), size}); }
-// JSON that is already serialised. Its syntax is checked.
-inline Body json(std::string_view text) { return {Kind::json, text}; }
 
 // Thrown by a handler: back to the head of the queue. No attempt is spent.
 struct Rollback {};
@@ -70,6 +52,12 @@ class Message {
   void rollback() const { settle(REDKIT_ROLLBACK); }
   void retry(std::optional<Duration> delay = {}) const { settle(REDKIT_RETRY, delay); }
   void dead_letter(std::string_view reason = {}) const { settle(REDKIT_DEAD_LETTER, {}, reason); }
+
+  // Like Client::transaction, but it acks in the same commit, so its writes apply once.
+  template <class Function>
+  auto transaction(Function function, const TransactionOptions& options = {}) const {
+    return detail::transact(redkit_message_transaction, handle_.get(), function, options);
+  }
 
  private:
   redkit_content content() const noexcept { return redkit_message_content(handle_.get()); }

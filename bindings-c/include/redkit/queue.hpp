@@ -28,23 +28,6 @@ struct QueueOptions {
   std::optional<Duration> dead_retention{};
 };
 
-struct SendOptions {
-  std::optional<Duration> delay{};
-  // Deliver it no sooner than this, by the server's clock.
-  std::optional<Time> at{};
-  // From 0, the default, to 9. Higher goes first.
-  std::optional<int> priority{};
-  // One group's messages run one at a time, in the order they were sent.
-  std::optional<std::string> group{};
-  // While a message with this key is waiting or running, another send returns that one's id.
-  std::optional<std::string> dedupe_key{};
-  // The key also holds for this long after the send, even if the message is done.
-  std::optional<Duration> dedupe_window{};
-  Headers headers{};
-  // How long to wait for room in a full queue before QueueFull. Default: not at all.
-  std::optional<Duration> wait{};
-};
-
 struct ConsumeOptions {
   // How many threads run the handler. Default: 1, which keeps the queue's order.
   std::optional<int> concurrency{};
@@ -54,46 +37,7 @@ struct ConsumeOptions {
   std::optional<int> batch_size{};
 };
 
-// A message with options of its own, for send_many.
-struct Outgoing {
-  Outgoing(Body body, SendOptions send_options)
-      : kind(body.kind), data(body.data), options(std::move(send_options)) {}
-
-  Kind kind;
-  std::string data;
-  SendOptions options;
-};
-
 using Stats = redkit_stats;
-
-namespace detail {
-
-// Messages as C takes them. It points into what it is given.
-class Parcel {
- public:
-  void add(Body body) { items.push_back({str(body.data), static_cast<std::uint8_t>(body.kind), {}}); }
-  void add(const Outgoing& message) { add({message.kind, message.data}, message.options); }
-  void add(Body body, const SendOptions& options) {
-    add(body);
-    items.back().options = options_.emplace_back()
-                               .add("delay", options.delay)
-                               .add("at", options.at)
-                               .add("priority", options.priority)
-                               .add("group", options.group)
-                               .add("dedupe_key", options.dedupe_key)
-                               .add("dedupe_window", options.dedupe_window)
-                               .add("headers", options.headers)
-                               .add("wait", options.wait)
-                               .get();
-  }
-
-  std::vector<redkit_outgoing> items;
-
- private:
-  std::list<Options> options_;
-};
-
-}  // namespace detail
 
 // A named queue that delivers each message until it is acked or dead. Copies are the same queue.
 class Queue {

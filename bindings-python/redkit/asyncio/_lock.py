@@ -1,13 +1,16 @@
 from asyncio import current_task
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar, Unpack
 
 from .._base import GuardBase, LockBase
 from .._errors import LockLost
-from .._types import Duration
+from .._types import Duration, TransactionOptions
 from ._loop import run
+from ._transaction import Function, transact
 
 if TYPE_CHECKING:
     from ._client import Client
+
+T = TypeVar("T")
 
 
 class Guard(GuardBase):
@@ -15,6 +18,10 @@ class Guard(GuardBase):
 
     __slots__ = ()
     _client: "Client"
+
+    async def transaction(self, function: Function[T], **options: Unpack[TransactionOptions]) -> T:
+        """Like `Client.transaction`, but it commits only while the lock is held."""
+        return await transact(self._client, self._native, function, options)
 
     async def release(self) -> None:
         """Raises `LockLost` if the lock was not held up to now. It completes even if cancelled."""

@@ -1,13 +1,24 @@
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, TypeVar, Unpack
 
 from .._base import MessageBase, QueueBase
-from .._types import BatchOptions, ConsumeOptions, Duration, SendOptions, Snapshot, Stats
+from .._types import (
+    BatchOptions,
+    ConsumeOptions,
+    Duration,
+    SendOptions,
+    Snapshot,
+    Stats,
+    TransactionOptions,
+)
 from ._loop import run
+from ._transaction import Function, transact
 from ._worker import Worker
 
 if TYPE_CHECKING:
     from ._client import Client
+
+T = TypeVar("T")
 
 
 class Message(MessageBase):
@@ -23,6 +34,10 @@ class Message(MessageBase):
     async def ack(self) -> None:
         """Marks it done."""
         await run(self._native.settle(None))
+
+    async def transaction(self, function: Function[T], **options: Unpack[TransactionOptions]) -> T:
+        """Like `Client.transaction`, but it acks in the same commit, so its writes apply once."""
+        return await transact(self._client, self._native, function, options)
 
     async def rollback(self) -> None:
         """Puts it back at the head of the queue. No attempt is spent."""

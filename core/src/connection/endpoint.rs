@@ -8,19 +8,29 @@ use std::time::Duration;
 use super::socket::Socket;
 use super::survey::Survey;
 use super::{Command, Server};
-use crate::{Error, ErrorKind, Result};
+use crate::{ClientOptions, Error, ErrorKind, Result};
 
 pub struct Endpoint {
     server: Server,
     pub timeout: Duration,
-    pub(super) allow_eviction: bool,
+    pub(super) options: ClientOptions,
     pub(super) survey: Mutex<Option<Survey>>,
     reached: AtomicBool,
 }
 
 impl Endpoint {
-    pub fn new(server: Server, timeout: Duration, allow_eviction: bool) -> Self {
-        Self { server, timeout, allow_eviction, survey: Mutex::new(None), reached: AtomicBool::new(false) }
+    pub fn new(server: Server, options: ClientOptions) -> Self {
+        Self {
+            server,
+            timeout: options.timeout,
+            options,
+            survey: Mutex::new(None),
+            reached: AtomicBool::new(false),
+        }
+    }
+
+    pub fn is_same_database(&self, other: &Self) -> bool {
+        (&self.server.address, self.server.database) == (&other.server.address, other.server.database)
     }
 
     /// Whether the server has ever answered. Until it has, a refusal more likely means a wrong address

@@ -36,11 +36,17 @@ pub struct Patience {
     pub(super) silence: Duration,
     /// Whether the caller will repeat the request, so that breaking the connection costs it nothing.
     pub(super) repeatable: bool,
+    /// It builds on the requests before it, so it must fail rather than go to another socket than they did.
+    pub(super) same_socket: bool,
 }
 
 impl Patience {
     pub fn once(timeout: Duration) -> Self {
-        Self { connect_by: Instant::now() + timeout, silence: timeout, repeatable: false }
+        Self { connect_by: Instant::now() + timeout, silence: timeout, repeatable: false, same_socket: false }
+    }
+
+    pub fn same_socket(self) -> Self {
+        Self { same_socket: true, ..self }
     }
 
     /// Allows for a command that the server sits on for up to `limit`.
@@ -52,16 +58,36 @@ impl Patience {
 struct Call {
     request: Request,
     patience: Patience,
-    answer: oneshot::Sender<Result<Vec<Reply>>>,
+    answer: oneshot::Sender<Result<Vec<Reply>, Broken>>,
+}
+
+impl Call {
+    fn fail_unsent(self, error: Error) {
+        let _ = self.answer.send(Err(Broken { error, replies: Vec::new(), written: 0 }));
+    }
+}
+
+/// How far a request got.
+pub struct Broken {
+    pub error: Error,
+    pub replies: Vec<Reply>,
+    /// How many of its bytes may have reached the server.
+    pub written: usize,
 }
 
 /// The replies to come. Dropping this withdraws a request that has not been written yet.
-pub struct Pending(oneshot::Receiver<Result<Vec<Reply>>>);
+pub struct Pending(oneshot::Receiver<Result<Vec<Reply>, Broken>>);
 
 impl Pending {
+    pub async fn outcome(self) -> Result<Vec<Reply>, Broken> {
+        self.0.await.unwrap_or_else(|_| {
+            let error = Error::new(ErrorKind::OutcomeUnknown, "the connection's runtime has shut down");
+            Err(Broken { error, replies: Vec::new(), written: usize::MAX })
+        })
+    }
+
     pub async fn all(self) -> Result<Vec<Reply>> {
-        let ended = |_| Err(Error::new(ErrorKind::OutcomeUnknown, "the connection's runtime has shut down"));
-        self.0.await.unwrap_or_else(ended)
+        self.outcome().await.map_err(|broken| broken.error)
     }
 
     pub async fn last(self) -> Result<Reply> {
@@ -121,10 +147,23 @@ impl Backlog {
         self.waiting.extend(std::iter::from_fn(|| self.incoming.try_recv().ok()));
         for call in std::mem::take(&mut self.waiting) {
             if hopeless(&call.patience) {
-                let _ = call.answer.send(Err(error.clone()));
+                call.fail_unsent(error.clone());
             } else if !call.answer.is_closed() {
                 self.waiting.push_back(call);
             }
+        }
+    }
+
+    /// With no socket left, fails the calls that depend on what went over the last one.
+    fn fail_orphans(&mut self, endpoint: &Endpoint) {
+        while let Some(call) = self
+            .waiting
+            .front()
+            .is_some_and(|call| call.patience.same_socket)
+            .then(|| self.waiting.pop_front())
+            .flatten()
+        {
+            call.fail_unsent(endpoint.unavailable("the connection broke").of_broken_connection());
         }
     }
 
@@ -155,7 +194,9 @@ async fn drive(endpoint: Arc<Endpoint>, mut backlog: Backlog) {
             let Some(call) = backlog.incoming.recv().await else { return };
             backlog.waiting.push_back(call);
         }
+        backlog.fail_orphans(&endpoint);
         let Some(socket) = connect(&endpoint, &mut backlog).await else { continue };
+        backlog.fail_orphans(&endpoint);
         let mut traffic = Traffic::new(socket);
         match poll_fn(|cx| traffic.poll(cx, &mut backlog)).await {
             Ok(()) => return,
@@ -305,9 +346,11 @@ impl Traffic {
 
     /// Fails the calls that may have run, and keeps the others for the next socket.
     fn abandon(self, endpoint: &Endpoint, cause: &io::Error, backlog: &mut Backlog) {
-        for InFlight { call, offset, .. } in self.in_flight.into_iter().rev() {
+        for InFlight { call, offset, replies } in self.in_flight.into_iter().rev() {
             if offset < self.written {
-                let _ = call.answer.send(Err(endpoint.unanswered(cause)));
+                let (error, written) =
+                    (endpoint.unanswered(cause).of_broken_connection(), (self.written - offset) as usize);
+                let _ = call.answer.send(Err(Broken { error, replies, written }));
             } else {
                 backlog.waiting.push_front(call);
             }

@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod link;
+mod listener;
 mod pool;
 mod repeat;
 mod reply;
@@ -10,12 +11,13 @@ mod router;
 mod script;
 mod slot;
 mod socket;
-mod subscription;
 mod survey;
 mod url;
 
 pub use endpoint::Endpoint;
-pub use link::{Link, Patience};
+pub use link::{Broken, Link, Patience, Pending};
+pub use listener::{Listener, Published, Topics};
+pub use pool::Borrowed;
 pub use repeat::{Answer, Attempt};
 pub use reply::Reply;
 pub use request::{Command, Request};
@@ -23,6 +25,5 @@ pub use router::Router;
 pub(crate) use script::script;
 pub use script::{Invocation, Script};
 pub use slot::{Slot, hash_tag};
-pub use subscription::Subscription;
 pub use survey::{CLOCK_BOUND, Keeps};
 pub use url::Server;

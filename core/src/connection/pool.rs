@@ -1,50 +1,54 @@
-//! Connections lent to one call at a time, for commands that hold a connection while they wait.
+//! Connections lent to one caller at a time: for blocking commands, long pipelines and transactions.
 
 use std::sync::{Arc, Mutex};
 
 use tokio::runtime;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Endpoint, Link, Patience, Reply, Request};
+use super::{Endpoint, Link, Patience, Pending, Request};
 use crate::{Error, ErrorKind, Result, locked};
 
-const SIZE: usize = 128;
-const MAX_IDLE: usize = 16;
-
 pub struct Pool {
-    permits: Semaphore,
+    endpoint: Arc<Endpoint>,
+    permits: Arc<Semaphore>,
     idle: Mutex<Vec<(runtime::Id, Link)>>,
 }
 
-pub struct Borrowed<'a> {
-    pool: &'a Pool,
+/// Dropping this closes its connection, which is the one way to end whatever the server is doing for it.
+pub struct Borrowed {
+    pool: Arc<Pool>,
     runtime: runtime::Id,
     link: Link,
-    _permit: SemaphorePermit<'a>,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Pool {
-    pub fn new() -> Self {
-        Self { permits: Semaphore::new(SIZE), idle: Mutex::default() }
+    pub fn new(endpoint: Arc<Endpoint>) -> Arc<Self> {
+        Arc::new(Self {
+            permits: Arc::new(Semaphore::new(endpoint.options.pool_size)),
+            endpoint,
+            idle: Mutex::default(),
+        })
     }
 
-    pub async fn borrow(&self, endpoint: &Arc<Endpoint>) -> Result<Borrowed<'_>> {
+    pub async fn borrow(self: &Arc<Self>) -> Result<Borrowed> {
+        let (size, wait) = (self.endpoint.options.pool_size, self.endpoint.options.pool_wait);
         let exhausted = |_| {
-            let why =
-                format!("all {SIZE} connections for blocking commands were busy for {:?}", endpoint.timeout);
+            let why = format!(
+                "the pool is exhausted: all {size} connections (pool_size) were busy for {wait:?} (pool_wait)"
+            );
             Error::new(ErrorKind::Unavailable, why)
         };
         let permit =
-            tokio::time::timeout(endpoint.timeout, self.permits.acquire()).await.map_err(exhausted)?;
-        let permit = permit.map_err(|_| Error::closed())?;
-        let runtime = runtime::Handle::current().id();
+            tokio::time::timeout(wait, self.permits.clone().acquire_owned()).await.map_err(exhausted)?;
+        let (permit, runtime) = (permit.map_err(|_| Error::closed())?, runtime::Handle::current().id());
         let mut idle = locked(&self.idle);
         idle.retain(|(_, link)| link.is_alive());
-        let link = match idle.iter().position(|(owner, _)| *owner == runtime) {
+        let link = match idle.iter().rposition(|(owner, _)| *owner == runtime) {
             Some(index) => idle.swap_remove(index).1,
-            None => Link::spawn(endpoint.clone()),
+            None => Link::spawn(self.endpoint.clone()),
         };
-        Ok(Borrowed { pool: self, runtime, link, _permit: permit })
+        Ok(Borrowed { pool: self.clone(), runtime, link, _permit: permit })
     }
 
     pub fn close(&self) {
@@ -53,15 +57,16 @@ impl Pool {
     }
 }
 
-impl Borrowed<'_> {
-    /// Only a connection that has answered goes back. A cancelled call closes its own, which is the one
-    /// way to make the server stop waiting.
-    pub async fn call(self, request: Request, patience: Patience) -> Result<Reply> {
-        let reply = self.link.send(request, patience).last().await?;
+impl Borrowed {
+    pub fn send(&self, request: Request, patience: Patience) -> Pending {
+        self.link.send(request, patience)
+    }
+
+    /// Only for a connection that has answered everything, and watches nothing.
+    pub fn give_back(self) {
         let mut idle = locked(&self.pool.idle);
-        if idle.len() < MAX_IDLE && !self.pool.permits.is_closed() {
+        if idle.len() < self.pool.endpoint.options.pool_idle && !self.pool.permits.is_closed() {
             idle.push((self.runtime, self.link));
         }
-        Ok(reply)
     }
 }

@@ -32,7 +32,8 @@ impl Router {
         F: Future<Output = Result<T>>,
     {
         let end = Instant::now() + budget;
-        let mut patience = Patience { connect_by: end, silence: budget / 2, repeatable: true };
+        let mut patience =
+            Patience { connect_by: end, silence: budget / 2, repeatable: true, same_socket: false };
         let mut unanswered: Option<Error> = None;
         loop {
             let error = match send(patience, unanswered.is_some()).await {

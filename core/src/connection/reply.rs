@@ -22,15 +22,15 @@ pub enum Reply {
     Bulk(Bytes),
     /// A list of replies.
     Array(Vec<Reply>),
-    /// An error inside a list. One that stands alone is returned as an [`Error`].
-    Error(String),
+    /// An error inside a list. One that stands alone is returned as the call's own.
+    Error(Box<Error>),
 }
 
 impl Reply {
     /// Turns an error reply into an [`Error`].
     pub fn into_result(self) -> Result<Self> {
         match self {
-            Self::Error(text) => Err(Error::from_server(&text)),
+            Self::Error(error) => Err(*error),
             other => Ok(other),
         }
     }
@@ -62,6 +62,15 @@ impl Reply {
             Self::Array(items) => Some(items),
             _ => None,
         }
+    }
+
+    /// The error, if it is one.
+    pub fn as_error(&self) -> Option<&Error> {
+        if let Self::Error(error) = self { Some(error) } else { None }
+    }
+
+    pub(crate) fn has_code(&self, code: &str) -> bool {
+        self.as_error().is_some_and(|error| error.server_code() == Some(code))
     }
 
     pub(crate) fn as_count(&self) -> Option<u64> {
@@ -111,7 +120,7 @@ impl Decoder {
             let (mut reply, used) = match input[0] {
                 b'+' if line == b"OK" => (Reply::Status(Bytes::from_static(b"OK")), end + 1),
                 b'+' => (Reply::Status(Bytes::copy_from_slice(line)), end + 1),
-                b'-' => (Reply::Error(String::from_utf8_lossy(line).into()), end + 1),
+                b'-' => (Reply::Error(Error::from_server(&String::from_utf8_lossy(line)).into()), end + 1),
                 b':' => (Reply::Int(number()?), end + 1),
                 marker => match (marker, usize::try_from(number()?)) {
                     (_, Err(_)) => (Reply::Nil, end + 1),
@@ -173,7 +182,7 @@ mod tests {
             Just(Reply::Nil),
             any::<i64>().prop_map(Reply::Int),
             "[A-Z ]{0,4}".prop_map(|text| Reply::Status(text.into())),
-            "[A-Z ]{0,9}".prop_map(Reply::Error),
+            "[A-Z ]{0,9}".prop_map(|text| Reply::Error(Error::from_server(&text).into())),
             "[\r\n$*1é]{0,20}".prop_map(|text| Reply::Bulk(text.into())),
         ]
         .prop_recursive(4, 32, 5, |inner| vec(inner, 0..5).prop_map(Reply::Array))

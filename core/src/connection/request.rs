@@ -51,6 +51,23 @@ impl Command {
         self.encoded.extend_from_slice(b"\r\n");
     }
 
+    /// Empties it, and keeps its memory for the next command.
+    pub fn clear(&mut self) {
+        self.count = 0;
+        self.encoded.clear();
+    }
+
+    pub(crate) fn encode(&self, out: &mut Vec<u8>) {
+        put_header(out, b'*', self.count);
+        out.extend_from_slice(&self.encoded);
+    }
+
+    /// Reads back what `encode` wrote.
+    pub(crate) fn decode(bytes: &[u8]) -> Self {
+        let args = memchr::memchr(b'$', bytes).map_or(&[][..], |start| &bytes[start..]);
+        Self { count: 0, encoded: args.to_vec() }.args().collect()
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.count
     }
@@ -109,6 +126,20 @@ impl RequestBuilder {
 impl Request {
     pub fn builder(bytes: usize) -> RequestBuilder {
         RequestBuilder { bytes: Vec::with_capacity(bytes), replies: 0 }
+    }
+
+    pub fn encoded(bytes: Bytes, commands: usize) -> Self {
+        Self { bytes, replies: commands }
+    }
+
+    pub fn joined(parts: &[Self]) -> Self {
+        let bytes = parts.iter().map(|part| &part.bytes[..]).collect::<Vec<_>>().concat();
+        Self::encoded(bytes.into(), parts.iter().map(|part| part.replies).sum())
+    }
+
+    /// Its size in bytes.
+    pub fn len(&self) -> usize {
+        self.bytes.len()
     }
 
     pub fn of(commands: &[&Command]) -> Self {

@@ -15,12 +15,12 @@ pub struct Router {
     pub(super) endpoint: Arc<Endpoint>,
     /// `None` once closed.
     links: Mutex<Option<Vec<(runtime::Id, Link)>>>,
-    pool: Pool,
+    pool: Arc<Pool>,
 }
 
 impl Router {
     pub fn new(endpoint: Arc<Endpoint>) -> Self {
-        Self { endpoint, links: Mutex::new(Some(Vec::new())), pool: Pool::new() }
+        Self { pool: Pool::new(endpoint.clone()), endpoint, links: Mutex::new(Some(Vec::new())) }
     }
 
     /// Queues a request on the shared connection at once, behind those sent before it.
@@ -36,8 +36,8 @@ impl Router {
         Ok(links[index].1.send(request, patience))
     }
 
-    pub async fn borrow(&self, _slot: Slot) -> Result<Borrowed<'_>> {
-        self.pool.borrow(&self.endpoint).await
+    pub async fn borrow(&self, _slot: Slot) -> Result<Borrowed> {
+        self.pool.borrow().await
     }
 
     /// A connection for the caller to keep, outside the pool's bound.

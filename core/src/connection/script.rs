@@ -77,7 +77,7 @@ impl<'a> Invocation<'a> {
         let before = self.before.map(|request| router.send(slot, request.clone(), patience)).transpose()?;
         let mut reply =
             router.send(slot, self.request("EVALSHA", &self.script.sha), patience)?.last().await?;
-        if matches!(&reply, Reply::Error(text) if text.starts_with("NOSCRIPT")) {
+        if reply.has_code("NOSCRIPT") {
             // EVAL both loads and runs it, so no flush can come between the two.
             reply = router.send(slot, self.request("EVAL", self.script.source), patience)?.last().await?;
         }

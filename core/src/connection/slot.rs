@@ -16,6 +16,11 @@ impl Slot {
         Self(crc16::State::<crc16::XMODEM>::calculate(hash_tag(key).unwrap_or(key)) % 16384)
     }
 
+    /// The slot of a command's first argument, which for most commands is a key.
+    pub fn of_command(command: &super::Command) -> Self {
+        Self::of(command.args().nth(1).unwrap_or_default())
+    }
+
     /// The smallest number whose decimal digits hash to this slot.
     pub fn smallest_number(self) -> u32 {
         let mut digits = itoa::Buffer::new();

@@ -76,8 +76,10 @@ impl Router {
             let [seconds, micros] = time.as_array()? else { return None };
             Some(seconds.as_count()? * 1000 + micros.as_count()? / 1000)
         })?;
-        let evicts =
-            replies.first().filter(|_| !self.endpoint.allow_eviction).map_or(Evicts::Nothing, eviction);
+        let evicts = replies
+            .first()
+            .filter(|_| !self.endpoint.options.allow_eviction)
+            .map_or(Evicts::Nothing, eviction);
         let survey = Survey { server_millis, received, refresh_at: received + REFRESH, evicts };
         Ok(*locked(&self.endpoint.survey).insert(survey))
     }

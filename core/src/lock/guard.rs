@@ -4,6 +4,8 @@ use super::renewal::Hold;
 use super::ticket::{Grant, Ticket};
 use crate::connection::Answer;
 use crate::lease::Moment;
+use crate::session::Session;
+use crate::transaction::Condition;
 use crate::{Error, ErrorKind, Result};
 
 /// Proof of holding a lock. It belongs to no thread or task. Dropping it releases the lock in the
@@ -72,6 +74,11 @@ impl Guard {
                 _ => Ok(()),
             }
         }
+    }
+
+    pub(crate) fn commit_condition(&self) -> Result<(Arc<Session>, Condition)> {
+        self.check()?;
+        Ok((self.hold.contender.session.clone(), Condition::Guard(self.hold.clone())))
     }
 
     /// A forked child has a copy of the guard, but the lock is still the parent's.

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use guard::Guard;
-pub use renewal::Holds;
+pub use renewal::{Hold, Holds};
 use ticket::{Standing, Ticket};
 pub use wakeup::Wakeups;
 

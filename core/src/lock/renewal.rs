@@ -20,8 +20,8 @@ const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
 /// A held lock, shared by its guard and the keeper.
 pub struct Hold {
-    pub contender: Arc<Contender>,
-    pub lease: Lease,
+    pub(super) contender: Arc<Contender>,
+    pub(super) lease: Lease,
     /// Taken by whoever ends the hold.
     ticket: Mutex<Option<Ticket>>,
     began: Moment,
@@ -76,6 +76,20 @@ impl Hold {
             "it has been released"
         };
         Error::new(ErrorKind::LockLost, why)
+    }
+
+    /// The key, and the value that it has for as long as this holds the lock.
+    pub fn proof(&self) -> crate::Result<(&str, &str)> {
+        let name = &self.contender.spec.name.key;
+        if self.lease.held() { Ok((name, &self.contender.id)) } else { Err(self.loss().during("lock", name)) }
+    }
+
+    /// Notes that the server has denied the proof.
+    pub fn refuted(&self) -> Error {
+        if self.lease.held() {
+            self.give_up(Self::TAKEN);
+        }
+        self.loss().during("lock", &self.contender.spec.name.key)
     }
 
     fn give_up(&self, why: &'static str) {

@@ -19,7 +19,7 @@ pub struct Contender {
     pub spec: Arc<Spec>,
     pub number: u64,
     /// The lock's value while this holds it: `<session>:<number> redkit`, then any label.
-    id: String,
+    pub id: String,
     tombstone: String,
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
-use crate::connection::{Endpoint, Subscription};
+use crate::connection::{Endpoint, Listener, Topics};
 use crate::locked;
 use crate::session::Session;
 
@@ -77,12 +77,13 @@ impl Wakeups {
 
 impl Switchboard {
     async fn run(self: Arc<Self>, endpoint: Arc<Endpoint>, channel: String) {
+        let topics = Topics { channels: vec![channel.into()], patterns: Vec::new() };
         loop {
-            let pause = match Subscription::open(endpoint.clone(), &channel).await {
-                Ok(mut subscription) => {
+            let pause = match Listener::open(endpoint.clone(), &topics).await {
+                Ok(mut listener) => {
                     self.set_listening(true);
-                    while let Ok(payload) = subscription.next().await {
-                        self.deliver(&payload);
+                    while let Ok(message) = listener.next().await {
+                        self.deliver(&message.data);
                     }
                     self.set_listening(false);
                     Duration::from_millis(50)

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::changes::{Endings, Outcome};
+use super::changes::{Outcome, ending};
 use super::courier::{Courier, Left, Order};
 use super::snapshot::{self, MAX_PAGE, envelope_of};
 use super::{MessageId, Queue, Snapshot};
 use crate::connection::{Request, script};
+use crate::pack::List;
 use crate::session::Session;
 use crate::{Command, Error, Reply, Result, limits};
 
@@ -103,16 +104,16 @@ impl Queue {
         session: &Session,
         elements: impl IntoIterator<Item = &Reply>,
     ) -> Result<u64> {
-        let (keys, mut endings) = (&self.spec.keys, Endings::default());
+        let (keys, mut endings, mut own_keys) = (&self.spec.keys, List::default(), Vec::new());
         let envelopes = elements.into_iter().filter_map(|element| envelope_of(element.as_bytes()?));
-        envelopes.for_each(|envelope| endings.add(keys, &envelope, false));
-        if endings.list.is_empty() {
+        envelopes.for_each(|envelope| _ = endings.list(&ending(keys, &envelope, false, &mut own_keys)));
+        if endings.is_empty() {
             return Ok(0);
         }
-        let (receipt, list) = (keys.receipt(&session.id_for(session.next_number())), endings.list.encode());
+        let (receipt, list) = (keys.receipt(&session.id_for(session.next_number())), endings.encode());
         let answer = session.calls.run_once(keys.name.slot, Duration::MAX, |attempt| {
-            let invocation = keys.invoke(&CANCEL, &[&receipt], &endings.keys).int(attempt.deadline);
-            invocation.millis(session.endpoint.memory()).arg(&list).int(endings.keys.len())
+            let invocation = keys.invoke(&CANCEL, &[&receipt], &own_keys).int(attempt.deadline);
+            invocation.millis(session.endpoint.memory()).arg(&list).int(own_keys.len())
         });
         answer.await?.value.parse(Reply::as_count)
     }

@@ -6,7 +6,7 @@ use super::Spec;
 use super::envelope::Envelope;
 use super::holdings::{Holdings, Place};
 use super::keys::Keys;
-use super::pack::List;
+use crate::pack::List;
 
 const MAX_ERROR_BYTES: usize = 4096;
 /// One crash is most often a deploy, so its messages go back to full speed. After a second they run alone.
@@ -31,25 +31,22 @@ pub enum Outcome {
     },
 }
 
-/// The messages that leave the queue and own something, as `finish.lua` takes them.
-#[derive(Default)]
-pub struct Endings {
-    pub list: List,
-    pub keys: Vec<String>,
+/// What a message gives up when it leaves the queue, as `finish.lua` takes it. Its keys join `own_keys`.
+pub fn ending(keys: &Keys, envelope: &Envelope, keep_body: bool, own_keys: &mut Vec<String>) -> List {
+    let window = envelope.labels.as_ref().map_or(0, |labels| labels.dedupe_window);
+    let mut ending = List::default();
+    ending
+        .bytes(envelope.id.to_bytes())
+        .bytes(envelope.group().unwrap_or_default())
+        .key(own_keys, envelope.by_reference.filter(|_| !keep_body).map(|_| keys.body(envelope.id)))
+        .key(own_keys, envelope.dedupe_key().map(|key| keys.dedupe(key)))
+        .int(if window > 0 { envelope.id.millis().saturating_add(window).min(1 << 52) } else { 1 });
+    ending
 }
 
-impl Endings {
-    pub fn add(&mut self, keys: &Keys, envelope: &Envelope, keep_body: bool) {
-        let window = envelope.labels.as_ref().map_or(0, |labels| labels.dedupe_window);
-        let mut ending = List::default();
-        ending
-            .bytes(envelope.id.to_bytes())
-            .bytes(envelope.group().unwrap_or_default())
-            .key(&mut self.keys, envelope.by_reference.filter(|_| !keep_body).map(|_| keys.body(envelope.id)))
-            .key(&mut self.keys, envelope.dedupe_key().map(|key| keys.dedupe(key)))
-            .int(if window > 0 { envelope.id.millis().saturating_add(window).min(1 << 52) } else { 1 });
-        self.list.list(&ending);
-    }
+/// Starts an entry of one of the lists below.
+fn entry(list: &mut List, place: Place) -> &mut List {
+    list.int(place.batch).int(place.index as u64)
 }
 
 /// The writes for a set of outcomes, as `settle.lua` takes them.
@@ -60,7 +57,8 @@ pub struct Changes {
     suspected: List,
     retried: List,
     died: List,
-    endings: Endings,
+    endings: List,
+    keys: Vec<String>,
 }
 
 impl Changes {
@@ -70,75 +68,82 @@ impl Changes {
         let Some(element) = holdings.element(place) else { return false };
         if !(matches!(outcome, Outcome::Ack) && Envelope::is_bare(element)) {
             match holdings.envelope(place).expect("it is held") {
-                Ok(envelope) => self.apply(spec, envelope, element, outcome),
+                Ok(envelope) if matches!(outcome, Outcome::GiveBack) => {
+                    self.put_back(place, &envelope, element)
+                }
+                Ok(envelope) => self.apply(spec, place, envelope, outcome),
                 Err(_) if matches!(outcome, Outcome::Ack) => {}
-                Err(why) => _ = self.died.bytes(element).bytes(why),
+                Err(why) => _ = entry(&mut self.died, place).bytes(element).bytes(why),
             }
         }
         if holdings.remove(place) {
-            self.emptied.bytes(holdings.field(place.batch));
+            self.emptied.int(place.batch);
         }
         true
     }
 
-    fn apply(&mut self, spec: &Spec, mut envelope: Envelope, element: &[u8], outcome: &Outcome) {
+    fn apply(&mut self, spec: &Spec, place: Place, mut envelope: Envelope, outcome: &Outcome) {
         let options = &spec.options;
-        match outcome {
-            Outcome::Ack => self.endings.add(&spec.keys, &envelope, false),
-            Outcome::GiveBack => self.put_back(&envelope, element),
+        let death = match outcome {
+            Outcome::Ack => return self.end(spec, place, &envelope, false),
+            Outcome::GiveBack => None,
             Outcome::Rollback => {
                 (envelope.rollbacks, envelope.crashes) = (envelope.rollbacks.saturating_add(1), 0);
-                match options.max_rollbacks.filter(|&most| envelope.rollbacks > most) {
-                    Some(most) => {
-                        self.bury(spec, &envelope, &format!("it was rolled back more than {most} times"))
-                    }
-                    None => self.put_back(&envelope, &envelope.encode()),
-                }
+                let exceeded = options.max_rollbacks.filter(|&most| envelope.rollbacks > most);
+                exceeded.map(|most| format!("it was rolled back more than {most} times"))
             }
             Outcome::Retry { error, .. } | Outcome::Dead { error } => {
                 (envelope.attempts, envelope.crashes) = (envelope.attempts.saturating_add(1), 0);
-                match outcome {
-                    Outcome::Retry { delay, .. } if envelope.attempts < options.max_attempts => {
-                        let delay = delay.unwrap_or_else(|| options.delay_after(envelope.attempts));
-                        self.retried.bytes(envelope.encode()).int(delay.as_millis() as u64);
-                    }
-                    _ => self.bury(spec, &envelope, error),
+                if let (Outcome::Retry { delay, .. }, true) =
+                    (outcome, envelope.attempts < options.max_attempts)
+                {
+                    let delay = delay.unwrap_or_else(|| options.delay_after(envelope.attempts));
+                    entry(&mut self.retried, place).bytes(envelope.encode()).int(delay.as_millis() as u64);
+                    return;
                 }
+                Some(error.clone())
             }
             Outcome::Crashed { sole } => {
                 let to_blame = *sole || envelope.crashes >= SUSPECT_AFTER;
                 envelope.attempts = envelope.attempts.saturating_add(to_blame.into());
                 envelope.crashes = envelope.crashes.saturating_add(1);
-                if to_blame && envelope.attempts >= options.max_attempts {
-                    self.bury(spec, &envelope, "its consumer died or was cut off while running it");
-                } else {
-                    self.put_back(&envelope, &envelope.encode());
-                }
+                let spent = to_blame && envelope.attempts >= options.max_attempts;
+                spent.then(|| "its consumer died or was cut off while running it".into())
             }
+        };
+        match death {
+            Some(error) => self.bury(spec, place, &envelope, &error),
+            None => self.put_back(place, &envelope, &envelope.encode()),
         }
     }
 
-    fn put_back(&mut self, envelope: &Envelope, element: &[u8]) {
+    fn put_back(&mut self, place: Place, envelope: &Envelope, element: &[u8]) {
         let list = if envelope.crashes >= SUSPECT_AFTER { &mut self.suspected } else { &mut self.returned };
-        list.bytes(element);
+        entry(list, place).bytes(element);
     }
 
-    fn bury(&mut self, spec: &Spec, envelope: &Envelope, error: &str) {
+    fn bury(&mut self, spec: &Spec, place: Place, envelope: &Envelope, error: &str) {
         let end =
             (0..=error.len().min(MAX_ERROR_BYTES)).rfind(|&end| error.is_char_boundary(end)).unwrap_or(0);
         tracing::warn!("message {} of queue {:?} is dead: {:?}", envelope.id, spec.name(), &error[..end]);
-        self.died.bytes(envelope.encode()).bytes(&error[..end]);
-        self.endings.add(&spec.keys, envelope, true);
+        entry(&mut self.died, place).bytes(envelope.encode()).bytes(&error[..end]);
+        self.end(spec, place, envelope, true);
+    }
+
+    fn end(&mut self, spec: &Spec, place: Place, envelope: &Envelope, keep_body: bool) {
+        if envelope.by_reference.is_some() || envelope.group().is_some() || envelope.dedupe_key().is_some() {
+            entry(&mut self.endings, place).list(&ending(&spec.keys, envelope, keep_body, &mut self.keys));
+        }
     }
 
     pub fn keys(&self) -> &[String] {
-        &self.endings.keys
+        &self.keys
     }
 
     /// Empty if there is nothing to write.
     pub fn encode(&self) -> Vec<u8> {
         let parts =
-            [&self.emptied, &self.returned, &self.suspected, &self.retried, &self.died, &self.endings.list];
+            [&self.emptied, &self.returned, &self.suspected, &self.retried, &self.died, &self.endings];
         if parts.iter().all(|part| part.is_empty()) {
             return Vec::new();
         }

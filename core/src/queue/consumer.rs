@@ -30,7 +30,7 @@ const STOP_OVERRUN: Duration = Duration::from_secs(1);
 pub fn start(session: Arc<Session>, spec: Arc<Spec>, lanes: Option<Lanes>) -> Result<Arc<Tray>> {
     let keeper = &session.keeper;
     keeper.start()?;
-    let tray = Arc::new(Tray::new(spec.clone(), session.endpoint.timeout, lanes));
+    let tray = Arc::new(Tray::new(session.clone(), spec.clone(), lanes));
     let consumer = Consumer {
         courier: Courier::new(session.clone(), spec),
         session: session.clone(),
@@ -268,6 +268,7 @@ impl Consumer {
             let mut state = self.tray.state();
             if !state.lease.extend(sent, lease) {
                 state.lease = Arc::new(Lease::new(sent, lease));
+                state.token = self.courier.holdings.token.as_str().into();
             }
         }
         let mut left = haul.left;

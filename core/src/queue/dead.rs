@@ -4,10 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 
-use super::pack::List;
 use super::snapshot::{self, MAX_PAGE, envelope_of};
 use super::{Death, Queue, Snapshot, Spec};
 use crate::connection::{Router, script};
+use crate::pack::List;
 use crate::{Command, Error, Reply, Result, limits};
 
 script!(REVISIT = "lua/store.lua", "lua/finish.lua", "lua/revisit.lua");

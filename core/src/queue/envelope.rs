@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use ulid::Ulid;
 
-use super::pack::{put_bytes, put_int, put_list_len, take_int, take_list_len, take_text};
 use super::{Body, BodyKind};
+use crate::pack::{put_bytes, put_int, put_list_len, take_int, take_list_len, take_text};
 use crate::{Error, Result};
 
 /// 0xC1 starts no valid UTF-8, JSON, MessagePack or pickle.

@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use super::MessageId;
 use super::envelope::Envelope;
-use super::pack::{put_bytes, put_int, take_bytes, take_int, take_list_len};
+use crate::pack::{List, take_bytes, take_int, take_list_len};
 
 /// Where a message is held. Places sort in order of delivery.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,17 +94,16 @@ impl Holdings {
         })
     }
 
-    /// For each batch, its number and then a bitmap of its unsettled messages.
+    /// A list of each batch's number and then a bitmap of its unsettled messages.
     pub fn manifest(&self) -> Vec<u8> {
-        let mut manifest = Vec::new();
+        let byte = |eight: &[Option<_>]| {
+            eight.iter().rev().fold(0, |byte, open| byte << 1 | u8::from(open.is_some()))
+        };
+        let mut manifest = List::default();
         for (&number, batch) in &self.batches {
-            let byte = |eight: &[Option<_>]| {
-                eight.iter().rev().fold(0, |byte, open| byte << 1 | u8::from(open.is_some()))
-            };
-            put_int(&mut manifest, number);
-            put_bytes(&mut manifest, &batch.elements.chunks(8).map(byte).collect::<Vec<_>>());
+            manifest.int(number).bytes(batch.elements.chunks(8).map(byte).collect::<Vec<_>>());
         }
-        manifest
+        manifest.encode()
     }
 
     /// Adds a batch of which only the messages in `bitmap` are unsettled.
@@ -119,11 +118,8 @@ impl Holdings {
 }
 
 pub fn read_manifest(mut manifest: &[u8]) -> Option<Vec<(u64, &[u8])>> {
-    let mut batches = Vec::new();
-    while !manifest.is_empty() {
-        batches.push((take_int(&mut manifest)?, take_bytes(&mut manifest)?));
-    }
-    Some(batches)
+    let input = &mut manifest;
+    (0..take_list_len(input)? / 2).map(|_| take_int(input).zip(take_bytes(input))).collect()
 }
 
 #[cfg(test)]
@@ -131,7 +127,6 @@ mod tests {
     use proptest::collection::vec;
     use proptest::prelude::*;
 
-    use super::super::pack::List;
     use super::*;
 
     fn packed(batch: usize, length: usize) -> Bytes {

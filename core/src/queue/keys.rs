@@ -67,6 +67,11 @@ impl Keys {
         ]
     }
 
+    /// The keys that `transaction.lua` expects.
+    pub fn for_commit(&self, messages: Vec<String>) -> Vec<String> {
+        self.store().into_iter().chain([&self.claims]).cloned().chain(messages).collect()
+    }
+
     /// Starts a script with the store's keys, then its `own`, then those of single `messages`.
     pub fn invoke(
         &self,

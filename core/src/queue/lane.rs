@@ -104,7 +104,7 @@ impl Lane {
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        if self.tray.origin.is_inherited() {
+        if self.tray.session.origin.is_inherited() {
             return std::mem::forget(self.tray.clone());
         }
         self.abandon();

@@ -5,13 +5,16 @@ use std::time::Duration;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 
-use super::changes::Outcome;
+use super::changes::{Outcome, ending};
 use super::envelope::Envelope;
 use super::holdings::Place;
 use super::tray::{Delivery, Settlement, State, Tray};
 use super::{Body, MessageId};
 use crate::lease::Lease;
 use crate::limits::MAX_DURATION;
+use crate::pack::List;
+use crate::session::Session;
+use crate::transaction::Condition;
 use crate::{Error, ErrorKind, Result, sleep_until};
 
 /// How a handler says that a message is not done. Any error converts to [`Failure::Error`], so `?` works.
@@ -126,7 +129,7 @@ impl Message {
     pub fn held(&self) -> bool {
         let inner = &self.0;
         !inner.settled.load(Ordering::Relaxed)
-            && !inner.tray.origin.is_inherited()
+            && !inner.tray.session.origin.is_inherited()
             && inner.lease.held()
             && !inner.is_overdue()
     }
@@ -178,11 +181,11 @@ impl Message {
     pub fn settle(&self, result: Result<(), Failure>) -> impl Future<Output = Result<()>> + Send + use<> {
         let (inner, (confirm, confirmed)) = (self.0.clone(), oneshot::channel());
         let was_held = self.held();
-        let queued = !inner.tray.origin.is_inherited()
+        let queued = !inner.tray.session.origin.is_inherited()
             && inner.tray.update(|state| inner.settle(state, result.into(), Some(confirm)));
         async move {
-            let Tray { spec, timeout, .. } = &*inner.tray;
-            let (kind, why) = match tokio::time::timeout(*timeout, confirmed).await {
+            let Tray { spec, session, .. } = &*inner.tray;
+            let (kind, why) = match tokio::time::timeout(session.endpoint.timeout, confirmed).await {
                 _ if !queued => {
                     (ErrorKind::InvalidArgument, "it is already settled, or belongs to the parent process")
                 }
@@ -195,6 +198,38 @@ impl Message {
             Err(Error::new(kind, why)
                 .during(&format!("settle message {} of queue", inner.envelope.id), spec.name()))
         }
+    }
+
+    pub(crate) fn commit_condition(&self) -> Result<(Arc<Session>, Condition)> {
+        self.check()?;
+        Ok((self.0.tray.session.clone(), Condition::Message(self.clone())))
+    }
+
+    fn check(&self) -> Result<()> {
+        let lost = || {
+            Error::new(
+                ErrorKind::LockLost,
+                format!("message {} is no longer held, or is already done", self.id()),
+            )
+        };
+        self.held().then_some(()).ok_or_else(lost)
+    }
+
+    /// The keys and the ack that `transaction.lua` takes.
+    pub(crate) fn ack_for_commit(&self) -> Result<(Vec<String>, List)> {
+        let Inner { tray, place, envelope, .. } = &*self.0;
+        // The token changes only after the lease has ended, so this order gets the message's own.
+        let token = tray.state().token.clone();
+        self.check()?;
+        let (mut own_keys, mut ack) = (Vec::new(), List::default());
+        ack.bytes(&*token).int(place.batch).int(place.index as u64);
+        ack.list(&ending(&tray.spec.keys, envelope, false, &mut own_keys)).int(own_keys.len() as u64);
+        Ok((tray.spec.keys.for_commit(own_keys), ack))
+    }
+
+    /// A transaction has acked it on the server.
+    pub(crate) fn committed(&self) {
+        self.0.tray.update(|state| self.conclude(state, Outcome::Ack));
     }
 
     /// Settles it, unless its handler already did.
@@ -236,7 +271,7 @@ impl Drop for Inner {
         if *self.settled.get_mut() {
             return;
         }
-        if self.tray.origin.is_inherited() {
+        if self.tray.session.origin.is_inherited() {
             return std::mem::forget(self.tray.clone());
         }
         self.tray.update(|state| self.settle(state, Outcome::GiveBack, None));

@@ -7,6 +7,7 @@
 mod admin;
 mod body;
 mod changes;
+mod commit;
 mod consumer;
 mod courier;
 mod dead;
@@ -20,7 +21,6 @@ mod message;
 mod options;
 mod outbox;
 mod pace;
-mod pack;
 mod receive;
 mod recovery;
 mod send;
@@ -32,6 +32,8 @@ use std::sync::Arc;
 
 pub use admin::Stats;
 pub use body::{Body, BodyKind};
+pub use commit::Enqueue;
+pub(crate) use commit::queue_lua;
 pub use envelope::MessageId;
 pub use json::Integers;
 use keys::Keys;

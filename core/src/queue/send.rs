@@ -7,13 +7,13 @@ use tokio::time::{Instant, sleep};
 
 use super::envelope::{Envelope, Labels};
 use super::keys::Keys;
-use super::pack::List;
 use super::{Body, MessageId, Outgoing, Queue, SendOptions, Spec};
 use crate::connection::{Keeps, Request, script};
+use crate::pack::List;
 use crate::session::Session;
-use crate::{Command, Error, ErrorKind, Result};
+use crate::{Command, Result};
 
-script!(SEND = "lua/store.lua", "lua/send.lua");
+script!(SEND = "lua/store.lua", "lua/accept.lua", "lua/send.lua");
 
 /// Lua reads every byte that passes through it, so larger bodies go in keys of their own.
 const MAX_INLINE: usize = 512;
@@ -24,12 +24,17 @@ const MAX_ROOM_PAUSE: Duration = Duration::from_millis(100);
 pub struct Load(usize);
 
 impl Load {
-    const FULL: usize = 1 << 20;
+    pub const FULL: usize = 1 << 20;
 
     pub fn of(message: &Outgoing) -> Self {
         let detailed = message.options.is_some() || message.body.bytes.len() > MAX_INLINE;
         let labels = message.options.as_deref().map_or(0, SendOptions::label_bytes);
         Self((message.body.bytes.len() + labels * 2).max(if detailed { 4096 } else { 1024 }))
+    }
+
+    /// Without a large body, which does not pass through Lua.
+    pub fn share_in_lua(self) -> usize {
+        self.0.min(4096)
     }
 
     /// Adds `more` if it fits. Anything fits in an empty load.
@@ -43,12 +48,12 @@ impl Load {
 /// Messages with their ids, encoded for `send.lua`.
 pub struct Batch {
     pub ids: Vec<MessageId>,
-    envelopes: Command,
+    pub envelopes: Command,
     /// Empty if no message has any.
-    details: Vec<u8>,
-    keys: Vec<String>,
+    pub details: List,
+    pub keys: Vec<String>,
     /// Puts large bodies in place under a TTL, which the script lifts. A crash between the two leaves nothing.
-    staging: Option<Request>,
+    pub staging: Option<Request>,
 }
 
 fn whole_millis(duration: Option<Duration>) -> u64 {
@@ -112,7 +117,6 @@ impl Batch {
                 .key(&mut own_keys, envelope.dedupe_key().map(|key| keys.dedupe(key)));
             details.list(&detail);
         }
-        let details = if detailed { details.encode() } else { Vec::new() };
         Self { ids, envelopes, details, keys: own_keys, staging: (staged > 0).then(|| staging.finish()) }
     }
 
@@ -120,13 +124,14 @@ impl Batch {
     pub async fn send(mut self, session: &Session, spec: &Spec, sender: &str) -> Result<Vec<MessageId>> {
         let (keys, number) = (&spec.keys, session.next_number());
         let receipt = keys.receipt(sender);
+        let details = if self.details.is_empty() { Vec::new() } else { self.details.encode() };
         let answer = session.calls.run_once(keys.name.slot, Duration::MAX, |attempt| {
             keys.invoke(&SEND, &[&receipt], &self.keys)
                 .int(attempt.deadline)
                 .millis(session.endpoint.memory())
                 .int(number)
                 .int(spec.options.max_length.unwrap_or(0))
-                .arg(&self.details)
+                .arg(&details)
                 .then_args(&self.envelopes)
                 .after(self.staging.as_ref())
         });
@@ -167,7 +172,9 @@ impl Queue {
         let (total, mut ids) = (messages.len(), Vec::with_capacity(messages.len()));
         match self.send_slices(messages, &mut ids).await {
             Ok(()) => Ok(ids),
-            Err(error) => Err(error.after_sending(ids.len(), total).during("send to queue", self.name())),
+            Err(error) => Err(error
+                .after(ids.len(), format_args!("of {total} messages were sent"))
+                .during("send to queue", self.name())),
         }
     }
 
@@ -190,11 +197,7 @@ impl Queue {
                 let wait = first.options.as_ref().map_or(Duration::ZERO, |options| options.wait);
                 let left = wait.saturating_sub(started.elapsed());
                 if left.is_zero() {
-                    let limit = self.spec.options.max_length.unwrap_or_default();
-                    return Err(Error::new(
-                        ErrorKind::QueueFull,
-                        format!("it has reached its max_length of {limit}"),
-                    ));
+                    return Err(self.full());
                 }
                 sleep(pause.min(left)).await;
                 (slice, pause) = (refused, (pause * 2).min(MAX_ROOM_PAUSE));

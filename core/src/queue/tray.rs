@@ -13,8 +13,8 @@ use super::courier::Left;
 use super::envelope::Envelope;
 use super::holdings::Place;
 use super::pace::Pace;
-use crate::fork::Origin;
 use crate::lease::{Lease, Moment};
+use crate::session::Session;
 use crate::{Error, Result, locked};
 
 /// An ack waits this long for a claim to ride on.
@@ -62,6 +62,8 @@ pub struct State {
     pub suspect: Option<Place>,
     pub left: Left,
     pub lease: Arc<Lease>,
+    /// The name under which the server has what is held.
+    pub token: Arc<str>,
     pub pace: Pace,
     pub polls_begun: u64,
     /// The last poll that found nothing more, or failed.
@@ -70,8 +72,7 @@ pub struct State {
 
 pub struct Tray {
     pub spec: Arc<Spec>,
-    pub origin: Origin,
-    pub timeout: Duration,
+    pub session: Arc<Session>,
     /// `None` for a consumer that serves `receive`.
     pub lanes: Option<Lanes>,
     state: Mutex<State>,
@@ -90,7 +91,7 @@ pub struct Lanes {
 }
 
 impl Tray {
-    pub fn new(spec: Arc<Spec>, timeout: Duration, lanes: Option<Lanes>) -> Self {
+    pub fn new(session: Arc<Session>, spec: Arc<Spec>, lanes: Option<Lanes>) -> Self {
         let state = State {
             phase: Phase::Running,
             ready: VecDeque::new(),
@@ -104,21 +105,13 @@ impl Tray {
             suspect: None,
             left: Left::More,
             lease: Arc::new(Lease::new(Moment::now(), Duration::ZERO)),
+            token: "".into(),
             pace: Pace::default(),
             polls_begun: 0,
             fruitless: (0, None),
         };
         let [attention, arrivals, phase_changed] = std::array::from_fn(|_| Notify::new());
-        Self {
-            spec,
-            origin: Origin::here(),
-            timeout,
-            lanes,
-            state: Mutex::new(state),
-            attention,
-            arrivals,
-            phase_changed,
-        }
+        Self { spec, session, lanes, state: Mutex::new(state), attention, arrivals, phase_changed }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

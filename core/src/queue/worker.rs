@@ -37,7 +37,7 @@ impl Worker {
     ///
     /// The future waits until the server has every outcome, unless a handler is the caller.
     pub fn stop_within(&self, timeout: Duration) -> impl Future<Output = Result<()>> + Send + use<> {
-        if !self.tray.origin.is_inherited() {
+        if !self.tray.session.origin.is_inherited() {
             self.tray.stop(limits::end_of(timeout));
         }
         let stopped = (!in_handler()).then(|| self.wait());
@@ -53,7 +53,7 @@ impl Worker {
     pub fn wait(&self) -> impl Future<Output = Result<()>> + Send + use<> {
         let tray = self.tray.clone();
         async move {
-            if tray.origin.is_inherited() {
+            if tray.session.origin.is_inherited() {
                 return Ok(());
             }
             tray.await_phase(

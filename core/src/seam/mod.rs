@@ -16,11 +16,15 @@ pub use lanes::{LoopLanes, next_job};
 pub use op::{Op, Output};
 pub use settings::{Host, Setting, Settings};
 
+use std::sync::Arc;
+
 pub use crate::queue::Lane;
+pub use crate::transaction::Attempts;
 use crate::{
     Body, BodyKind, Client, ClientOptions, ConsumeOptions, Error, Guard, Outgoing, Queue, Result,
     SendOptions, Worker,
 };
+use crate::{Command, Message, Scan, ScanOptions};
 
 /// Makes a client for `url`, or else for `REDIS_URL`. From then on the core's warnings go to standard error.
 pub fn client(url: Option<&str>, options: ClientOptions) -> Result<Client> {
@@ -35,6 +39,37 @@ pub fn client(url: Option<&str>, options: ClientOptions) -> Result<Client> {
         Some(url) => Client::new(url, options),
         None => Client::from_env(options),
     }
+}
+
+/// A transaction whose function the host runs: reads and writes, then [`op::conclude`], until that yields true.
+pub type Transaction = Arc<Attempts>;
+
+/// What a transaction is started from.
+pub enum Owner<'a> {
+    /// It commits if its reads are unchanged.
+    Client(&'a Client),
+    /// And only while the lock is held.
+    Guard(&'a Guard),
+    /// And with the message's ack.
+    Message(&'a Message),
+}
+
+/// Starts a transaction.
+pub fn transaction(owner: Owner<'_>, settings: Settings) -> Result<Transaction> {
+    let start = match owner {
+        Owner::Client(client) => client.commit_condition(),
+        Owner::Guard(guard) => guard.commit_condition(),
+        Owner::Message(message) => message.commit_condition(),
+    };
+    Attempts::new(start, settings.transaction()?).map(Arc::new)
+}
+
+/// A scan that operations can hold.
+pub type SharedScan = Arc<tokio::sync::Mutex<Scan>>;
+
+/// Starts a scan. `head` is its command up to the cursor.
+pub fn scan(client: &Client, head: Command, options: ScanOptions) -> SharedScan {
+    Arc::new(Scan::new(client, head, options).into())
 }
 
 /// Starts a worker whose lanes the host runs.

@@ -8,9 +8,11 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
+use super::{SharedScan, Transaction};
+use crate::transaction::Next;
 use crate::{
-    Client, Command, Failure, Guard, Lock, Message, MessageId, Outgoing, Queue, Reply, Result, Snapshot,
-    Stats, Worker,
+    Client, Command, Failure, Guard, Lock, Message, MessageId, Outgoing, Pipeline, Queue, Reply, Result,
+    Snapshot, Stats, SubscribeOptions, Subscription, Worker,
 };
 
 /// How long a process that is exiting waits for its handlers, and then for the server.
@@ -29,6 +31,7 @@ pub enum Output {
     Message(Message),
     Snapshots(Vec<Snapshot>),
     Stats(Stats),
+    Subscription(Subscription),
 }
 
 macro_rules! outputs {
@@ -57,7 +60,8 @@ outputs!(
     Ids(Vec<MessageId>),
     Message(Message),
     Snapshots(Vec<Snapshot>),
-    Stats(Stats)
+    Stats(Stats),
+    Subscription(Subscription)
 );
 
 impl From<()> for Output {
@@ -92,9 +96,21 @@ macro_rules! operations {
 operations! {
     fn connect(client: Client) { client.connect().await }
     fn call(client: Client, command: Command) { client.call(command).await }
+    fn delete_many(client: Client, keys: Command) { client.delete_many(keys.args().collect::<Vec<_>>()).await }
+    fn delete_matching(client: Client, pattern: Command) {
+        client.delete_matching(pattern.args().next().unwrap_or_default()).await
+    }
+    fn subscribe(client: Client, options: SubscribeOptions) { client.subscribe(options).await }
     fn close(client: Client, timeout: Option<Duration>) {
         client.close_within(timeout.unwrap_or(Worker::STOP_TIMEOUT)).await;
         Ok(())
+    }
+
+    fn read(transaction: Transaction, command: Command) { transaction.read(command).await }
+    fn conclude(transaction: Transaction, succeeded: bool) { Ok(transaction.conclude(succeeded).await? == Next::Done) }
+    fn next_page(scan: SharedScan) {
+        let page = scan.lock().await.next_page().await?;
+        Ok(page.map(|page| Reply::Array(page.into_iter().map(|item| Reply::Bulk(item.0)).collect())))
     }
 
     fn acquire(lock: Lock, wait: Option<Duration>) {
@@ -130,6 +146,29 @@ pub fn exit(client: &Client, alone: bool) -> Op {
         let tidy =
             async { if alone { client.close_within(Duration::ZERO).await } else { client.flush().await } };
         Ok(tokio::time::timeout(EXIT_GRACE, tidy).await.ok())
+    })
+}
+
+pub fn execute(pipeline: &mut Pipeline, strict: bool) -> Op {
+    let list = |replies: Result<_>| replies.map(Reply::Array);
+    if strict { op(pipeline.execute().map(list)) } else { op(pipeline.execute_leniently().map(list)) }
+}
+
+/// Sends one batch of a bulk load, of which `loaded` items have gone before.
+pub fn load(pipeline: &mut Pipeline, loaded: usize) -> Op {
+    op(pipeline.load(loaded))
+}
+
+/// Yields true when an event is waiting, and false after `wait`. The host then takes it, so a cancelled
+/// wait loses nothing.
+pub fn event_ready(subscription: &Subscription, wait: Option<Duration>) -> Op {
+    let ready = subscription.ready();
+    op(async move {
+        tokio::time::timeout(wait.unwrap_or(Duration::MAX), ready)
+            .await
+            .ok()
+            .transpose()
+            .map(|ready| ready.is_some())
     })
 }
 

@@ -2,8 +2,13 @@
 
 use std::time::{Duration, SystemTime};
 
+use bytes::Bytes;
+
 use crate::queue::Integers;
-use crate::{ClientOptions, ConsumeOptions, Error, LockOptions, QueueOptions, Result, SendOptions};
+use crate::{
+    ClientOptions, Command, ConsumeOptions, Error, LockOptions, QueueOptions, Result, ScanOptions,
+    SendOptions, SubscribeOptions, TransactionOptions,
+};
 
 /// The language whose conventions apply.
 #[derive(Clone, Copy)]
@@ -165,6 +170,9 @@ impl Settings {
             allow_eviction: self
                 .take("allow_eviction", |value, name| value.flag(name))?
                 .unwrap_or(default.allow_eviction),
+            pool_size: self.count("pool_size")?.unwrap_or(default.pool_size),
+            pool_idle: self.count("pool_idle")?.unwrap_or(default.pool_idle),
+            pool_wait: self.duration("pool_wait")?.unwrap_or(default.pool_wait),
         };
         self.finish(options)
     }
@@ -231,6 +239,32 @@ impl Settings {
     /// Reads options that every message of a `send_many` shares.
     pub fn send_each(self) -> Result<Option<SendOptions>> {
         super::shareable(self.send()?)
+    }
+
+    /// Reads a transaction's options.
+    pub fn transaction(mut self) -> Result<TransactionOptions> {
+        let default = TransactionOptions::default();
+        let options = TransactionOptions {
+            max_attempts: self.count("max_attempts")?.unwrap_or(default.max_attempts),
+            timeout: self.duration("timeout")?.unwrap_or(default.timeout),
+        };
+        self.finish(options)
+    }
+
+    /// Reads a subscription's options. Its channels and patterns are the arguments of two commands.
+    pub fn subscribe(mut self, channels: &Command, patterns: &Command) -> Result<SubscribeOptions> {
+        let [channels, patterns] =
+            [channels, patterns].map(|names| names.args().map(Bytes::copy_from_slice).collect());
+        let buffer = self.count("buffer")?.unwrap_or(SubscribeOptions::default().buffer);
+        self.finish(SubscribeOptions { channels, patterns, buffer })
+    }
+
+    /// Reads a scan's options.
+    pub fn scan(mut self, pattern: &Command) -> Result<ScanOptions> {
+        let pattern = pattern.args().next().map(Bytes::copy_from_slice);
+        let options =
+            ScanOptions { pattern, count: self.count("count")?, key_type: self.take("type", Setting::text)? };
+        self.finish(options)
     }
 
     /// Reads a worker's options, and the batch size if its handler takes batches.

@@ -40,6 +40,19 @@ local function finish(ending, key_count)
   end
 end
 
+-- The messages of a batch that transactions have acked, as ",3,7,", in a field beside the batch's own.
+local function committed_field(token, batch)
+  return token .. ':' .. digits(batch) .. ':committed'
+end
+
+local function committed_of(claims, token, batch)
+  return redis.call('HGET', claims, committed_field(token, batch)) or ','
+end
+
+local function is_among(committed, index)
+  return committed ~= ',' and string.find(committed, ',' .. index .. ',', 1, true)
+end
+
 -- Fails if another kind of key has the queue's name. Then it makes a first write that deletes nothing,
 -- because only a script's first write is refused when the server is out of memory.
 local function begin_draining()

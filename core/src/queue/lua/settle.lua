@@ -11,22 +11,31 @@ local function settle()
     return false
   end
   local emptied, returned, suspected, retried, died, endings, key_count = unpack((cmsgpack.unpack(ARGV[2])))
+  local committed = {}
+
+  -- Each entry is its batch, its index there, and `width` values. One that a transaction has acked is skipped.
+  local function each(list, width, apply, backwards)
+    local stride = width + 2
+    for n = 0, #list / stride - 1 do
+      local at = backwards and #list - (n + 1) * stride or n * stride
+      local batch = list[at + 1]
+      committed[batch] = committed[batch] or committed_of(claims, token, batch)
+      if not is_among(committed[batch], list[at + 2]) then
+        apply(list[at + 3], list[at + 4])
+      end
+    end
+  end
+
   -- Messages are put in their new places before their batches are deleted, so a refusal loses none.
-  for i = #returned, 1, -1 do
-    enqueue(returned[i], true)
-  end
-  call_sliced('RPUSH', suspects, suspected)
-  for i = 1, #retried, 2 do
-    schedule(retried[i], due_after(retried[i + 1]))
-  end
-  for i = 1, #died, 2 do
-    redis.call('XADD', dead, '*', 'envelope', died[i], 'error', died[i + 1])
-  end
-  for _, ending in ipairs(endings) do
-    finish(ending, key_count)
-  end
+  each(returned, 1, function(element) enqueue(element, true) end, true)
+  each(suspected, 1, function(element) redis.call('RPUSH', suspects, element) end)
+  each(retried, 2, function(envelope, delay) schedule(envelope, due_after(delay)) end)
+  each(died, 2, function(element, why) redis.call('XADD', dead, '*', 'envelope', element, 'error', why) end)
+  each(endings, 1, function(ending) finish(ending, key_count) end)
   local wrote = flush()
-  call_sliced('HDEL', claims, emptied)
+  for _, batch in ipairs(emptied) do
+    redis.call('HDEL', claims, token .. ':' .. digits(batch), committed_field(token, batch))
+  end
   return wrote or #suspected > 0
 end
 

@@ -79,3 +79,11 @@ impl List {
         out
     }
 }
+
+impl<'a> FromIterator<&'a [u8]> for List {
+    fn from_iter<I: IntoIterator<Item = &'a [u8]>>(strings: I) -> Self {
+        let mut list = Self::default();
+        strings.into_iter().for_each(|string| _ = list.bytes(string));
+        list
+    }
+}

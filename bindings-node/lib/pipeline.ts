@@ -1,0 +1,99 @@
+import { dispatch, Gathering, type Shape, toObject } from "./command.js";
+import { RedkitError } from "./errors.js";
+import type * as native from "./native.js";
+import { type Cancellable, run } from "./run.js";
+import { only } from "./values.js";
+
+function decoded(reply: unknown): unknown {
+  return Array.isArray(reply)
+    ? reply.map(decoded)
+    : Buffer.isBuffer(reply)
+      ? reply.toString()
+      : reply;
+}
+
+function reshape(replies: unknown[], shapes: Map<number, Shape>, buffers: boolean): unknown[] {
+  if (shapes.size === 0) return replies;
+  return replies.map((raw, position) => {
+    const shape = shapes.get(position);
+    const reply = buffers && !shape?.buffers ? decoded(raw) : raw;
+    return shape?.toObject && Array.isArray(reply) ? toObject(reply) : reply;
+  });
+}
+
+/** Commands that are gathered, and then sent together. */
+export class Pipeline extends Gathering {
+  readonly #native: native.Pipeline;
+  /** For the few commands whose replies are not just strings. */
+  #shapes = new Map<number, Shape>();
+
+  /** @internal */
+  constructor(pipeline: native.Pipeline) {
+    super();
+    this.#native = pipeline;
+  }
+
+  /** @internal */
+  [dispatch](args: () => native.Content[], shape: Shape): this {
+    const position = this.#native.push(args());
+    if (shape.buffers || shape.toObject) this.#shapes.set(position, shape);
+    return this;
+  }
+
+  get length(): number {
+    return this.#native.length;
+  }
+
+  /** Discards the commands. */
+  reset(): void {
+    this.#native.reset();
+    this.#shapes = new Map();
+  }
+
+  /**
+   * Sends the commands and resolves to their replies, in order. The pipeline is then empty.
+   *
+   * An error has every reply in `replies`. With `raiseOnError: false`, that of a command that ran only
+   * stands in the list.
+   */
+  async execute(options?: { raiseOnError?: boolean } & Cancellable): Promise<unknown[]> {
+    const { raiseOnError = true, signal } = only(options, "raiseOnError", "signal");
+    signal?.throwIfAborted();
+    const shapes = this.#shapes;
+    const buffers = [...shapes.values()].some((shape) => shape.buffers);
+    this.#shapes = new Map();
+    try {
+      return reshape(
+        await run((inbox) => this.#native.execute(inbox, raiseOnError, buffers), signal),
+        shapes,
+        buffers,
+      );
+    } catch (error) {
+      if (error instanceof RedkitError && error.replies)
+        error.replies = reshape(error.replies, shapes, buffers);
+      throw error;
+    }
+  }
+
+  /** @internal */
+  async load<T>(
+    items: Iterable<T> | AsyncIterable<T>,
+    add: (pipeline: this, item: T) => unknown,
+    progress?: (loaded: number) => unknown,
+  ): Promise<number> {
+    let [loaded, added] = [0, 0];
+    const flush = async (): Promise<void> => {
+      this.#shapes.clear();
+      await run((inbox) => this.#native.load(inbox, loaded));
+      loaded = added;
+      progress?.(loaded);
+    };
+    for await (const item of items) {
+      add(this, item);
+      added++;
+      if (this.#native.isFull) await flush();
+    }
+    if (added > loaded) await flush();
+    return loaded;
+  }
+}

@@ -1,0 +1,78 @@
+//! Sends a pipeline in chunks, two at a time: the server works on one while the other travels, and never
+//! holds more than that.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::commands::Encoded;
+use super::never_sent;
+use crate::connection::{Broken, Patience, Pending};
+use crate::session::Session;
+use crate::{Error, Reply, Result};
+
+const CHUNK_COMMANDS: usize = 1000;
+const CHUNK_BYTES: usize = 256 * 1024;
+const IN_FLIGHT: usize = 2;
+
+fn chunks(commands: &Encoded) -> impl Iterator<Item = Range<usize>> {
+    let from = |first| {
+        (first < commands.len())
+            .then(|| first..first + commands.within(first, CHUNK_BYTES).clamp(1, CHUNK_COMMANDS))
+    };
+    std::iter::successors(from(0), move |last| from(last.end))
+}
+
+/// Adds a chunk's replies, with an error for each that did not come. Returns why the connection broke, if it did.
+async fn collect(
+    commands: &Encoded,
+    chunk: Range<usize>,
+    pending: Pending,
+    all: &mut Vec<Reply>,
+) -> Option<Error> {
+    match pending.outcome().await {
+        Ok(replies) => all.extend(replies),
+        Err(Broken { error, replies, written }) => {
+            all.extend(replies);
+            // The server does nothing with part of a command.
+            let sent = chunk.start + commands.within(chunk.start, written).min(chunk.len());
+            all.resize(sent.max(all.len()), Reply::Error(error.clone().into()));
+            all.resize(chunk.end, never_sent(&error));
+            return Some(error);
+        }
+    }
+    None
+}
+
+/// Returns a reply for every command.
+pub async fn run(session: &Session, commands: &Encoded) -> Result<Vec<Reply>> {
+    let patience = || Patience::once(session.endpoint.timeout).blocking(commands.blocks.unwrap_or_default());
+    // A long pipeline gets a connection of its own, so that other calls need not wait behind it.
+    let alone = commands.blocks.is_some() || chunks(commands).nth(1).is_some();
+    let borrowed = if alone { Some(session.calls.borrow(commands.slot).await?) } else { None };
+    let send = |chunk: &Range<usize>| match &borrowed {
+        Some(borrowed) if chunk.start > 0 => {
+            Ok(borrowed.send(commands.request(chunk.clone()), patience().same_socket()))
+        }
+        Some(borrowed) => Ok(borrowed.send(commands.request(chunk.clone()), patience())),
+        None => session.calls.send(commands.slot, commands.request(chunk.clone()), patience()),
+    };
+
+    let (mut unsent, mut in_flight) = (chunks(commands), VecDeque::new());
+    let (mut replies, mut broken) = (Vec::with_capacity(commands.len()), None);
+    loop {
+        for chunk in unsent.by_ref().take(if broken.is_none() { IN_FLIGHT - in_flight.len() } else { 0 }) {
+            in_flight.push_back((send(&chunk)?, chunk));
+        }
+        let Some((pending, chunk)) = in_flight.pop_front() else { break };
+        let failure = collect(commands, chunk, pending, &mut replies).await;
+        broken = broken.or(failure);
+    }
+    match (broken, borrowed) {
+        // It never connected, as with a wrong password, which says more than any count of commands.
+        (Some(error), _) if !error.is_outage() => return Err(error),
+        (Some(error), _) => replies.resize(commands.len(), never_sent(&error)),
+        (None, Some(borrowed)) => borrowed.give_back(),
+        (None, None) => {}
+    }
+    Ok(replies)
+}

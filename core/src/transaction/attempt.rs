@@ -1,0 +1,209 @@
+//! One transaction, across all the runs of its function.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::TransactionOptions;
+use super::scripted::{Condition, Script};
+use crate::command::{Kind, Word, access};
+use crate::connection::{Borrowed, Patience, Pending, Request, Slot};
+use crate::pipeline::{CommandList, atomic};
+use crate::session::Session;
+use crate::{Command, Error, ErrorKind, Outgoing, Queue, Reply, Result, limits, locked};
+
+const FIRST_PAUSE: Duration = Duration::from_micros(500);
+const MAX_PAUSE: Duration = Duration::from_millis(32);
+
+/// What the caller does after a run of its function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Next {
+    /// Its result, or its error, stands.
+    Done,
+    /// Run it again.
+    Again,
+}
+
+/// What one run of the function has done.
+#[derive(Default)]
+struct Attempt {
+    writes: Vec<Command>,
+    sends: Vec<(Queue, Outgoing)>,
+    /// A read's connection broke, so what it read is no longer watched.
+    spoiled: Option<Error>,
+}
+
+/// Dropping this closes its connection, and so ends its watches.
+pub struct Attempts {
+    session: Arc<Session>,
+    condition: Condition,
+    options: TransactionOptions,
+    started: Instant,
+    /// How many runs have ended, or `None` once the transaction has.
+    runs: Mutex<Option<u32>>,
+    attempt: Mutex<Attempt>,
+    /// Borrowed at the first read.
+    watching: tokio::sync::Mutex<Option<Borrowed>>,
+}
+
+impl Attempts {
+    pub(crate) fn new(start: Result<(Arc<Session>, Condition)>, options: TransactionOptions) -> Result<Self> {
+        limits::count("max_attempts", options.max_attempts as usize, u32::MAX as usize)?;
+        let ((session, condition), started, runs) = (start?, Instant::now(), Mutex::new(Some(0)));
+        Ok(Self {
+            session,
+            condition,
+            options,
+            started,
+            runs,
+            attempt: Mutex::default(),
+            watching: Default::default(),
+        })
+    }
+
+    fn check_open(&self) -> Result<()> {
+        locked(&self.runs).map(drop).ok_or_else(|| Error::invalid("the transaction has already ended"))
+    }
+
+    /// Adds a write.
+    pub fn write(&self, command: Command) -> Result<()> {
+        self.check_open().map(|()| locked(&self.attempt).writes.push(command))
+    }
+
+    /// Adds a send.
+    pub fn send(&self, queue: &Queue, message: Outgoing) -> Result<()> {
+        self.check_open().map(|()| locked(&self.attempt).sends.push((queue.clone(), message)))
+    }
+
+    /// Ends it without a commit, for a host whose handle may linger until it is collected.
+    #[cfg(feature = "seam")]
+    pub fn abandon(&self) {
+        locked(&self.runs).take();
+        if let Ok(mut watching) = self.watching.try_lock() {
+            watching.take();
+        }
+    }
+
+    /// Watches a command's keys and runs it, in one round trip.
+    pub async fn read(&self, command: Command) -> Result<Reply> {
+        let name = Word::of(&command);
+        self.watch_and_run(&name, &command)
+            .await
+            .map_err(|error| error.during("read in a transaction with", name.shown()))
+    }
+
+    async fn watch_and_run(&self, name: &Word, command: &Command) -> Result<Reply> {
+        self.check_open()?;
+        let (kind, access) = (Kind::of(name, command)?, access(&self.session.calls, command).await?);
+        if access.writes || kind != Kind::Prompt {
+            return Err(Error::invalid(
+                "it does not just read keys that can be watched; if it writes, give it to write",
+            ));
+        }
+        let watch = access.keys.iter().fold(Command::new("WATCH"), Command::arg);
+        let request = if access.keys.is_empty() { command.into() } else { Request::of(&[&watch, command]) };
+        let replies = async { self.submit(Slot::of_command(command), request).await?.all().await };
+        // A refused WATCH, or a lost connection, leaves this read unprotected even if the function goes on.
+        let watched = replies.await.and_then(|mut replies| {
+            let reply = replies.pop().unwrap_or(Reply::Nil);
+            replies.pop().map_or(Ok(Reply::Nil), Reply::into_result).map(|_| reply)
+        });
+        watched
+            .map_err(|error| locked(&self.attempt).spoiled.get_or_insert(error).clone().without_effect())?
+            .into_result()
+    }
+
+    /// After the first, a request must not go to a new socket, which would watch nothing.
+    async fn submit(&self, slot: Slot, request: Request) -> Result<Pending> {
+        let patience = || Patience::once(self.session.endpoint.timeout);
+        Ok(match &mut *self.watching.lock().await {
+            Some(borrowed) => borrowed.send(request, patience().same_socket()),
+            none => none.insert(self.session.calls.borrow(slot).await?).send(request, patience()),
+        })
+    }
+
+    /// Ends a run of the function. If it `succeeded`, its writes are committed; if not, its reads are checked.
+    pub async fn conclude(&self, succeeded: bool) -> Result<Next> {
+        let mut attempt = std::mem::take(&mut *locked(&self.attempt));
+        let runs = locked(&self.runs).take().unwrap_or_default() + 1;
+        if !succeeded {
+            (attempt.writes, attempt.sends) = Default::default();
+        }
+        let stands = self.commit(attempt, succeeded).await;
+        let connection = self.watching.lock().await.take();
+        let ended = stands.map_err(|error| error.context("commit transaction"))?;
+        if let (Some(connection), Commit::Stood | Commit::Conflict) = (connection, &ended) {
+            connection.give_back();
+        }
+        let why = match ended {
+            Commit::Stood => return Ok(Next::Done),
+            Commit::Conflict => {
+                Error::new(ErrorKind::Conflict, format!("what it read changed in each of {runs} attempts"))
+            }
+            Commit::Disconnected(error) => error.without_effect(),
+        };
+        if runs >= self.options.max_attempts || self.started.elapsed() >= self.options.timeout {
+            return Err(why.context("commit transaction"));
+        }
+        sleep(FIRST_PAUSE.saturating_mul(1 << runs.min(10)).min(MAX_PAUSE).mul_f64(fastrand::f64())).await;
+        *locked(&self.attempt) = Attempt::default();
+        *locked(&self.runs) = Some(runs);
+        Ok(Next::Again)
+    }
+
+    async fn commit(&self, Attempt { writes, sends, spoiled }: Attempt, succeeded: bool) -> Result<Commit> {
+        match spoiled {
+            Some(error) if error.is_broken_connection() => return Ok(Commit::Disconnected(error)),
+            Some(error) => return Err(error),
+            None => {}
+        }
+        let has_read = self.watching.lock().await.is_some();
+        let condition = if succeeded { &self.condition } else { &Condition::None };
+        let changes = !writes.is_empty() || !sends.is_empty() || matches!(condition, Condition::Message(_));
+        let mut list = CommandList::default();
+        writes.iter().for_each(|write| list.push(write, |evalsha| self.session.scripts.with_source(evalsha)));
+        let plain = list.finish()?;
+
+        let scripted = !sends.is_empty() || !matches!(condition, Condition::None);
+        if !(scripted || changes || has_read) {
+            return Ok(Commit::Stood);
+        }
+        let script =
+            if scripted { Some(Script::new(&self.session, condition, &writes, sends).await?) } else { None };
+        let mut list = CommandList::default();
+        script.iter().for_each(|script| list.push(&script.command, |_| None));
+        let request = if scripted { atomic::request(&list.finish()?) } else { atomic::request(&plain) };
+        let (slot, bytes) = (script.as_ref().map_or(plain.slot, |script| script.slot), request.len());
+
+        let mut staged = Vec::new();
+        for staging in script.iter().flat_map(|script| &script.staging) {
+            staged.push(self.submit(slot, staging.clone()).await?);
+        }
+        let replies = match atomic::outcome(self.submit(slot, request).await?, bytes).await {
+            Ok(Some(replies)) => replies,
+            Ok(None) => return Ok(Commit::Conflict),
+            Err(error)
+                if error.is_broken_connection() && (!changes || error.kind() == ErrorKind::Unavailable) =>
+            {
+                return Ok(Commit::Disconnected(error));
+            }
+            Err(error) => return Err(error),
+        };
+        let replies = match script {
+            Some(script) => script.replies(condition, replies)?,
+            None => replies,
+        };
+        plain
+            .verdict(replies, true)
+            .map(|_| Commit::Stood)
+            .map_err(|error| error.context("it was applied only in part"))
+    }
+}
+
+enum Commit {
+    Stood,
+    Conflict,
+    /// Nothing was applied.
+    Disconnected(Error),
+}

@@ -1,0 +1,53 @@
+-- Checks a transaction's conditions, and only then applies its writes, sends and ack.
+--
+-- KEYS     every key of the plan
+-- ARGV     the plan: a list of
+--            the lock: {} or {first key, last key, the holder's id}
+--            the message: {} or {first key, last key, its ack}
+--            types to check: {key, type, key, type, ...}
+--            the writes: {{name, argument, ...}, ...}
+--            the sends: {{first key, last key, batch}, ...}
+-- Returns  'lost' if the lock or the message is no longer the caller's; the position of a queue that is
+--          full; an error if nothing was applied; or else the writes' replies, errors among them.
+
+local lock, message, types, writes, sends = unpack((cmsgpack.unpack(ARGV[1])))
+
+local function open(part)
+  local keys = {}
+  for i = part[1], part[2] do
+    keys[#keys + 1] = KEYS[i]
+  end
+  return open_queue(keys)
+end
+
+local acked = message[1] and open(message)
+if lock[1] and redis.pcall('GET', KEYS[lock[1]]) ~= lock[3] or acked and not acked.is_held(message[3]) then
+  return 'lost'
+end
+for position, send in ipairs(sends) do
+  send.queue = open(send)
+  if not send.queue.fits(send[3]) then
+    return position
+  end
+end
+for i = 1, #types, 2 do
+  local found = redis.call('TYPE', types[i]).ok
+  if found ~= 'none' and found ~= types[i + 1] then
+    return redis.error_reply('WRONGTYPE a write needs a ' .. types[i + 1] .. ', and its key holds a ' .. found)
+  end
+end
+
+local replies = {}
+for i, write in ipairs(writes) do
+  replies[i] = redis.pcall(unpack(write))
+  if i == 1 and type(replies[1]) == 'table' and replies[1].err then
+    return replies[1]
+  end
+end
+for _, send in ipairs(sends) do
+  send.queue.accept(send[3])
+end
+if acked then
+  acked.ack(message[3])
+end
+return replies
