@@ -66,7 +66,7 @@ lint: tools build-c
 	$(RUN) prettier --check --log-level warn $(JS)
 	$(RUN) oxlint --deny-warnings $(JS)
 	$(RUN) tsc --project bindings-node --noEmit
-	$(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only -Ibindings-c/include bench/cpp/*.cpp
+	$(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only -Ibindings-c/include bench/cpp/driver.cpp
 
 # The scenarios mostly wait, so more of them than there are cores can run at once.
 test-rust: tools

@@ -41,6 +41,8 @@ RATE = Figure(lambda s: s["count"] / s["seconds"], "{:,.0f}/s")
 GAP = Figure(lambda s: s["gap"] * 1e6, "{:,.0f} µs", is_cost=True)
 INEQUALITY = Figure(lambda s: s["inequality"], "{:.1%}", is_cost=True, relative=False)
 MEMORY = Figure(lambda s: s["memory"], "{:,.0f} B", is_cost=True)
+LATENESS = Figure(lambda s: s["latest"], "{:,.1f} ms", is_cost=True, relative=False)
+STALL = Figure(lambda s: s["stall"], "{:,.1f} ms", is_cost=True, relative=False)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Row:
     name: str
     title: str
     work: Work
-    target: float
+    target: float | None
     figure: Figure = RATE
 
 
@@ -68,8 +70,21 @@ CPP = among("cpp", "redkit") + among("rust", "redkit")
 
 # redis-py is left out: its waiters sleep, so one process keeps the lock to itself.
 CONTEND = Work("contend", among("python", "redkit", "python-redis-lock"), width=8, count=1200)
-BACKLOG = Work("bulk", NODE_QUEUES[:2], width=1000, count=40_000)
+BACKLOG = Work("bulk", NODE_QUEUES[:2], width=1000, count=200_000)
 KB = 1024
+PY_CLIENTS = among("python", "redkit", "redis-py")
+PY_AWAITED = among("python", "redkit.asyncio", "redis-py", "valkey-glide")
+NODE_CLIENTS = among("node", "redkit", "node-redis", "ioredis")
+CPP_CLIENTS = among("cpp", "redkit", "hiredis")
+FEATURES = among("node", "redkit", "bullmq")
+ALONE = FEATURES[:1]
+
+
+def feature(name: str, title: str, *, peer: bool = True, size: int = 100) -> Row:
+    """Sends messages that use a feature and sees them through, in Node, at concurrency 100."""
+    work = Work(name, FEATURES if peer else ALONE, 100, size)
+    return Row(f"queue/{name}", title, work, 2 if peer else None)
+
 
 ROWS = [
     Row("python/lock", "lock and release ×1", Work("lock", PY_LOCKS), 2.2),
@@ -79,6 +94,13 @@ ROWS = [
     Row("python/bulk", "batches of 1,000", Work("bulk", PY_BULK, 1000), 5),
     Row("python/consume-1", "concurrency 1", Work("consume", PY_QUEUES), 20),
     Row("python/consume-asyncio", "concurrency 100", Work("consume", PY_ASYNCIO, 100), 5),
+    Row("python/set", "×1", Work("put", PY_CLIENTS), 2),
+    Row(
+        "python/pipeline", "10,000 HSET, building included", Work("pipeline", PY_CLIENTS, 10_000), 5
+    ),
+    Row("python/transaction", "read, then write, ×1", Work("transaction", PY_CLIENTS), 2.2),
+    Row("python/get-asyncio", "×1", Work("get", PY_AWAITED), 1.5),
+    Row("python/get-asyncio-many", "100 tasks", Work("get", PY_AWAITED, 100), 5),
     Row("node/lock", "lock and release ×1", Work("lock", NODE_LOCKS), 1),
     Row("node/lock-many", "100 names at once", Work("lock", NODE_LOCKS, 100), 2),
     Row("node/send", "×1", Work("send", NODE_QUEUES), 1),
@@ -86,6 +108,11 @@ ROWS = [
     Row("node/bulk", "batches of 1,000", Work("bulk", NODE_QUEUES, 1000), 5),
     Row("node/consume-1", "concurrency 1", Work("consume", NODE_QUEUES), 40),
     Row("node/consume-many", "concurrency 100", Work("consume", NODE_QUEUES, 100), 12),
+    Row("node/get", "×1", Work("get", NODE_CLIENTS), 1),
+    Row("node/get-many", "100 at once", Work("get", NODE_CLIENTS, 100), 1),
+    Row(
+        "node/pipeline", "10,000 HSET, building included", Work("pipeline", NODE_CLIENTS, 10_000), 2
+    ),
     Row("rust/lock", "lock and release ×1", Work("lock", RUST_LOCKS), 1.5),
     Row("rust/bulk-100b", "batches of 1,000", Work("bulk", RUST_QUEUES, 1000), 5),
     Row("rust/bulk-1kb", "batches of 1,000", Work("bulk", RUST_QUEUES, 1000, KB), 2),
@@ -97,5 +124,28 @@ ROWS = [
     Row("cpp/send", "×1", Work("send", CPP), 0.9),
     Row("cpp/bulk", "batches of 1,000", Work("bulk", CPP, 1000), 0.9),
     Row("cpp/consume-1", "concurrency 1", Work("consume", CPP), 0.9),
+    Row("cpp/set", "×1", Work("put", CPP_CLIENTS), 0.9),
+    Row("cpp/pipeline", "10,000 HSET, building included", Work("pipeline", CPP_CLIENTS, 10_000), 1),
+    feature("plain", "no feature"),
+    feature("delay", "of 1 ms"),
+    feature("priority", "from 1 to 9"),
+    feature("dedupe", "each key sent twice"),
+    feature("headers", "one of 55 bytes; BullMQ has it in the data"),
+    feature("retry", "each fails once"),
+    feature("dead", "each dies, is listed and redriven, and succeeds"),
+    feature("rateLimit", "set too high to hold anything up"),
+    feature("large", "1 MB", size=KB * KB),
+    feature("cancel", "delayed, then cancelled one by one"),
+    feature("purge", "sent, then purged"),
+    feature("inspect", "pause, peek at 10, resume"),
+    feature("maxLength", "of 2,000, with a producer that waits", peer=False),
+    feature("timeLimit", "never reached", peer=False),
+    feature("batch", "handlers of 100", peer=False),
+    feature("fewGroups", "10 groups", peer=False),
+    feature("manyGroups", "100,000 groups", peer=False),
+    Row("queue/lateness", "latest of 100 delays", Work("lateness", ALONE, count=100), 50, LATENESS),
+    Row(
+        "queue/stall", "longest command, at a million", Work("stall", ALONE, count=10**6), 10, STALL
+    ),
     Row("memory", "on the server, per waiting message", BACKLOG, 0.5, MEMORY),
 ]

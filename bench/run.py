@@ -43,7 +43,7 @@ ROOT = BENCH.parent
 TOOLS = ROOT / ".tools"
 
 SECONDS = 0.5  # how long a measurement should last
-DRIVER_TIMEOUT = 60
+DRIVER_TIMEOUT = 120
 MAX_COUNT = 500_000  # chasquimq trims a stream at a million
 MAX_BYTES = 400_000_000
 
@@ -97,7 +97,12 @@ def build_rust() -> Command:
 def build_cpp() -> Command:
     cmake, build = need("cmake"), ROOT / "build/bench"
     options = ["-DCMAKE_BUILD_TYPE=Release", f"-DCMAKE_PREFIX_PATH={ROOT / 'build/prefix'}"]
-    run(cmake, "-S", BENCH / "cpp", "-B", build, *options)
+    # The source package of the Python binding carries the C library's source.
+    pins, hiredis = BENCH / "cpp/requirements.txt", TOOLS / "hiredis"
+    pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary=hiredis"]
+    install(pins, hiredis, *pip, "--dest", hiredis, "--requirement", pins)
+    archive = f"-DHIREDIS_ARCHIVE={next(hiredis.glob('*.tar.gz'))}"
+    run(cmake, "-S", BENCH / "cpp", "-B", build, archive, *options)
     run(cmake, "--build", build)
     return [build / "driver"]
 
@@ -138,16 +143,16 @@ def start_server() -> Iterator[Server]:
 def output_of(command: Command) -> str:
     # In its own process group, so that a stuck driver's children end with it.
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, start_new_session=True
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as process:
         try:
-            output, _ = process.communicate(timeout=DRIVER_TIMEOUT)
+            output, errors = process.communicate(timeout=DRIVER_TIMEOUT)
         except BaseException:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             raise
     if process.returncode:
-        raise subprocess.SubprocessError(f"exit status {process.returncode}")
+        raise subprocess.SubprocessError(f"exit status {process.returncode}\n{errors[-2000:]}")
     return output
 
 
@@ -211,9 +216,9 @@ def cells(row: Row, results: Results) -> list[str]:
         return peer.library + (f" from {peer.language}" if peer.language != ours.language else "")
 
     template = "{:.2f}×" if figure.relative else figure.template
-    target = ("≤ " if figure.is_cost else "≥ ") + template.format(row.target)
-    ratio = ""
-    if len(values) == len(row.work.entrants):
+    target = ratio = ""
+    if row.target is not None and len(values) == len(row.work.entrants):
+        target = ("≤ " if figure.is_cost else "≥ ") + template.format(row.target)
         score = median(values[ours])
         if figure.relative:
             score /= (min if figure.is_cost else max)(median(values[peer]) for peer in peers)

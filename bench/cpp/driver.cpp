@@ -3,7 +3,6 @@
 #include <redkit.hpp>
 
 #include <atomic>
-#include <chrono>
 #include <future>
 #include <iostream>
 #include <map>
@@ -11,30 +10,11 @@
 #include <string>
 #include <vector>
 
+#include "job.hpp"
+
 namespace {
 
 constexpr std::size_t fill_batch = 100;
-
-struct Job {
-  std::string name;
-  std::size_t count;
-  std::size_t width;
-  std::string body;
-};
-
-template <class Work>
-double timed(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-void expect(const std::string& what, std::size_t actual, std::size_t expected) {
-  if (actual != expected) {
-    throw std::runtime_error(std::to_string(actual) + " " + what + ", not " +
-                             std::to_string(expected));
-  }
-}
 
 void expect_backlog(redkit::Queue& queue, std::size_t expected) {
   const auto stats = queue.stats();
@@ -89,21 +69,40 @@ double consume(redkit::Client& client, const Job& job) {
   return seconds;
 }
 
+double put(redkit::Client& client, const Job& job) {
+  return timed([&] {
+    for (std::size_t i = 0; i < job.count; ++i) client.set(job.name, job.body);
+  });
+}
+
+double pipeline(redkit::Client& client, const Job& job) {
+  return timed([&] {
+    for (std::size_t next = 0; next < job.count;) {
+      const auto batch = client.pipeline();
+      for (std::size_t i = 0; i < job.width; ++i) batch.hset(job.key(next++), "field", job.body);
+      for (const auto& reply : batch.execute()) expect("fields added", reply.integer, 1);
+    }
+  });
+}
+
 const std::map<std::string, double (*)(redkit::Client&, const Job&)> cases{
-    {"lock", lock}, {"send", send}, {"bulk", bulk}, {"consume", consume}};
+    {"lock", lock}, {"send", send}, {"bulk", bulk}, {"consume", consume}, {"put", put}, {"pipeline", pipeline}};
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc != 8) {
-    throw std::invalid_argument("usage: driver CASE redkit URL WARMUP COUNT WIDTH SIZE");
+    throw std::invalid_argument("usage: driver CASE LIBRARY URL WARMUP COUNT WIDTH SIZE");
   }
-  const auto run = cases.at(argv[1]);
   redkit::Client client{argv[3]};
+  const auto run = [&](const Job& job) {
+    const bool ours = argv[2] == std::string{"redkit"};
+    return ours ? cases.at(argv[1])(client, job) : with_hiredis(argv[1], argv[3], job);
+  };
   const std::size_t width = std::stoul(argv[6]);
   const std::string body(std::stoul(argv[7]), 'x');
-  run(client, {"warmup", std::stoul(argv[4]), width, body});
-  const double seconds = run(client, {"bench", std::stoul(argv[5]), width, body});
+  run({"warmup", std::stoul(argv[4]), width, body});
+  const double seconds = run({"bench", std::stoul(argv[5]), width, body});
   std::cout << "{\"seconds\": " << seconds << "}\n";
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

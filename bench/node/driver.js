@@ -2,19 +2,11 @@
 
 import assert from "node:assert/strict";
 
-import { locks, queues } from "./libraries.js";
+import { features } from "./features.js";
+import { clients, locks, queues } from "./libraries.js";
+import { repeat, timed } from "./timing.js";
 
 const FILL_BATCH = 100;
-
-async function timed(work) {
-  const start = performance.now();
-  await work();
-  return (performance.now() - start) / 1000;
-}
-
-async function repeat(times, step) {
-  for (let i = 0; i < times; i++) await step();
-}
 
 function inLanes({ count, width }, stepFor) {
   return Promise.all(
@@ -35,6 +27,38 @@ async function withQueue({ library, url, name }, leaves, work) {
 }
 
 const cases = {
+  ...features,
+
+  async get(job) {
+    const { client, close } = await clients[job.library](job.url);
+    await client.set(job.name, job.body);
+    let read = 0;
+    const step = async () => {
+      const { length } = await client.get(job.name);
+      read += length;
+    };
+    const seconds = await timed(() => inLanes(job, () => step));
+    assert.equal(read, job.count * job.body.length, "wrong number of bytes read");
+    await close();
+    return seconds;
+  },
+
+  async pipeline({ library, url, name, count, width, body }) {
+    const { hsetAll, close } = await clients[library](url);
+    let [next, added] = [0, 0];
+    const step = async () => {
+      const replies = await hsetAll(
+        Array.from({ length: width }, () => `${name}:${next++}`),
+        body,
+      );
+      added += replies.reduce((sum, reply) => sum + reply);
+    };
+    const seconds = await timed(() => repeat(count / width, step));
+    assert.equal(added, count, "wrong number of fields added");
+    await close();
+    return seconds;
+  },
+
   async lock(job) {
     const client = await locks[job.library](job.url);
     const seconds = await timed(() => inLanes(job, (lane) => client.cycler(`${job.name}:${lane}`)));
@@ -73,4 +97,5 @@ const [caseName, library, url, ...numbers] = process.argv.slice(2);
 const [warmup, count, width, size] = numbers.map(Number);
 const job = { library, url, width, body: "x".repeat(size) };
 await cases[caseName]({ ...job, name: "warmup", count: warmup });
-console.log(JSON.stringify({ seconds: await cases[caseName]({ ...job, name: "bench", count }) }));
+const figures = await cases[caseName]({ ...job, name: "bench", count });
+console.log(JSON.stringify(typeof figures === "number" ? { seconds: figures } : figures));

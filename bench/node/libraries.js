@@ -4,17 +4,44 @@
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const require = createRequire(import.meta.url);
+export const require = createRequire(import.meta.url);
 
-function connectRedkit(url) {
-  const requireFromRoot = createRequire(new URL("../../package.json", import.meta.url));
-  return requireFromRoot("redkit").connect(url);
-}
+export const loadRedkit = () =>
+  createRequire(new URL("../../package.json", import.meta.url))("redkit");
+const connectRedkit = (url) => loadRedkit().connect(url);
 
 // A peer's shutdown is not part of the work, so its acks are awaited by watching the server.
-async function untilEmpty(backlog) {
+export async function untilEmpty(backlog) {
   while ((await backlog()) > 0) await sleep(1);
 }
+
+// `hsetAll(keys, body)` sends one pipeline, and gives its replies.
+export const clients = {
+  async redkit(url) {
+    const client = await connectRedkit(url);
+    const hsetAll = (keys, body) =>
+      keys.reduce((all, key) => all.hset(key, "field", body), client.pipeline()).execute();
+    return { client, hsetAll, close: () => client.close() };
+  },
+
+  async "node-redis"(url) {
+    const client = await require("redis").createClient({ url }).connect();
+    const hsetAll = (keys, body) =>
+      keys.reduce((all, key) => all.hSet(key, "field", body), client.multi()).execAsPipeline();
+    return { client, hsetAll, close: () => client.close() };
+  },
+
+  async ioredis(url) {
+    const client = new (require("ioredis").Redis)(url);
+    async function hsetAll(keys, body) {
+      const results = await keys
+        .reduce((all, key) => all.hset(key, "field", body), client.pipeline())
+        .exec();
+      return results.map(([, reply]) => reply);
+    }
+    return { client, hsetAll, close: () => client.quit() };
+  },
+};
 
 // `cycler(name)` gives a function that takes and releases that lock.
 export const locks = {

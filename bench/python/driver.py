@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import mean
 from threading import Barrier
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from libraries import QUEUES, Queue, open_lock
+from libraries import QUEUES, Queue, open_awaited_client, open_client, open_lock
 
 FILL_BATCH = 100
 HOLD_SECONDS = 0.001
@@ -145,8 +145,66 @@ async def consume(job: Job) -> Figures:
     return figures
 
 
+async def put(job: Job) -> Figures:
+    client = open_client(job.library, job.url)
+    start = time.perf_counter()
+    stored = sum(client.set(job.name, job.body) for _ in range(job.count))
+    figures = since(start)
+    expect("stored", stored, job.count)
+    return figures
+
+
+async def pipeline(job: Job) -> Figures:
+    client, added = open_client(job.library, job.url), 0
+    options = {} if job.library == "redkit" else {"transaction": False}
+    start = time.perf_counter()
+    for first in range(0, job.count, job.width):
+        batch = client.pipeline(**options)
+        for number in range(first, first + job.width):
+            batch.hset(f"{job.name}:{number}", "field", job.body)
+        added += sum(batch.execute())
+    figures = since(start)
+    expect("fields added", added, job.count)
+    return figures
+
+
+async def transaction(job: Job) -> Figures:
+    client, key = open_client(job.library, job.url), job.name
+
+    def ours(read: Any, write: Any) -> None:
+        write.set(key, int(read.get(key) or 0) + 1)
+
+    def theirs(pipe: Any) -> None:
+        value = int(pipe.get(key) or 0)
+        pipe.multi()
+        pipe.set(key, value + 1)
+
+    arguments = (ours,) if job.library == "redkit" else (theirs, key)
+    start = time.perf_counter()
+    for _ in range(job.count):
+        client.transaction(*arguments)
+    figures = since(start)
+    expect("committed", int(client.get(key)), job.count)
+    return figures
+
+
+async def get(job: Job) -> Figures:
+    client = await open_awaited_client(job.library, job.url)
+    await client.set(job.name, job.body)
+
+    async def lane() -> int:
+        return sum([len(await client.get(job.name)) for _ in range(job.count // job.width)])
+
+    start = time.perf_counter()
+    lengths = await asyncio.gather(*(lane() for _ in range(job.width)))
+    figures = since(start)
+    expect("bytes read", sum(lengths), job.count * len(job.body))
+    return figures
+
+
 CASES: dict[str, Callable[[Job], Awaitable[Figures]]] = {
-    case.__name__: case for case in (lock, contend, send, bulk, consume)
+    case.__name__: case
+    for case in (lock, contend, send, bulk, consume, put, pipeline, transaction, get)
 }
 
 

@@ -29,6 +29,22 @@ def open_lock(library: str, url: str, name: str) -> AbstractContextManager[objec
     return locks[library]()
 
 
+def open_client(library: str, url: str) -> Any:
+    if library == "redkit":
+        return import_module("redkit").connect(url)
+    return import_module("redis").from_url(url)
+
+
+async def open_awaited_client(library: str, url: str) -> Any:
+    if library == "redkit.asyncio":
+        return await import_module(library).connect(url)
+    if library == "redis-py":
+        return import_module("redis.asyncio").from_url(url)
+    glide, (host, port) = import_module("glide"), url.removeprefix("redis://").split(":")
+    configuration = glide.GlideClientConfiguration([glide.NodeAddress(host, int(port))])
+    return await glide.GlideClient.create(configuration)
+
+
 class Queue(ABC):
     @abstractmethod
     async def open(self, url: str, name: str) -> None: ...

@@ -1,6 +1,6 @@
 // Turns the core's operations into promises.
 
-import { setInterval } from "node:timers";
+import { setImmediate, setInterval } from "node:timers";
 
 import { fromNative } from "./errors.js";
 import { addon, type Id, type Inbox } from "./native.js";
@@ -22,6 +22,7 @@ let inbox: Inbox | undefined;
 // The process stays alive while a call is awaited, and not for an idle client.
 const anchor = setInterval(() => {}, 2 ** 30).unref();
 let awaited = 0;
+let drainDue = false;
 
 function remove(id: number): Waiter | undefined {
   const waiter = waiters.get(id);
@@ -31,6 +32,7 @@ function remove(id: number): Waiter | undefined {
 }
 
 function drain(): void {
+  drainDue = false;
   const finished = inbox!.drain(fromNative);
   for (let index = 0; index < finished.length; index += 2) {
     const id = finished[index] as number;
@@ -62,6 +64,9 @@ export function run<T>(
     signal?.throwIfAborted();
     try {
       const id = start((inbox ??= new addon.Inbox(drain)));
+      // Calls made in one turn of the loop start together at its end.
+      if (!drainDue) setImmediate(drain);
+      drainDue = true;
       const waiter = { resolve, reject, keepsAlive };
       waiters.set(id, signal ? cancelOnAbort(id, waiter, signal) : waiter);
       if (keepsAlive && awaited++ === 0) anchor.ref();

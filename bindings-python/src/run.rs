@@ -63,10 +63,17 @@ impl Blocking {
 
 #[pyclass(module = "redkit._native")]
 pub struct Inbox {
-    inbox: seam::Inbox,
+    /// Python wants its objects `Sync`. Exclusive borrows reach it without locking.
+    inbox: Mutex<seam::Inbox>,
     /// Readable when there is something to drain.
     bell: UnixStream,
     decoding: HashSet<u32>,
+}
+
+impl Inbox {
+    fn inbox(&mut self) -> &mut seam::Inbox {
+        self.inbox.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
 }
 
 #[pymethods]
@@ -77,7 +84,7 @@ impl Inbox {
         bell.set_nonblocking(true)?;
         ringer.set_nonblocking(true)?;
         let inbox = seam::Inbox::new(move || drop((&ringer).write(&[0]))).map_err(raise)?;
-        Ok(Self { inbox, bell, decoding: HashSet::new() })
+        Ok(Self { inbox: Mutex::new(inbox), bell, decoding: HashSet::new() })
     }
 
     fn fileno(&self) -> RawFd {
@@ -85,25 +92,27 @@ impl Inbox {
     }
 
     fn submit(&mut self, op: &Op) -> PyResult<u32> {
-        let id = self.inbox.submit(op.take()?);
+        let id = self.inbox().submit(op.take()?);
         self.decoding.extend(op.decode.then_some(id));
         Ok(id)
     }
 
-    fn drain(&mut self) -> Vec<u32> {
-        let _ = self.bell.read(&mut [0; 64]);
-        self.inbox.drain()
+    fn drain(&mut self, rung: bool) -> Vec<u32> {
+        if rung {
+            let _ = self.bell.read(&mut [0; 64]);
+        }
+        self.inbox().drain()
     }
 
     /// Lets go of the inbox before converting, which can run Python code that uses it.
     fn take<'py>(mut this: PyRefMut<'py, Self>, id: u32) -> PyResult<Any<'py>> {
-        let (py, result, decode) = (this.py(), this.inbox.take(id), this.decoding.remove(&id));
+        let (py, result, decode) = (this.py(), this.inbox().take(id), this.decoding.remove(&id));
         drop(this);
         output(py, result.ok_or_else(|| PyRuntimeError::new_err("it has not finished"))?, decode)
     }
 
     fn cancel(&mut self, id: u32) {
         self.decoding.remove(&id);
-        self.inbox.cancel(id);
+        self.inbox().cancel(id);
     }
 }

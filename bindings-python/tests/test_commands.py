@@ -66,7 +66,7 @@ def typed(value):
 
 
 def blocking(client):
-    return [eval(f"client.{line}") for line in LINES]
+    return [eval(f"client.{line}", globals() | {"client": client}) for line in LINES]
 
 
 def pipelined(client):

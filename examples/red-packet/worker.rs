@@ -15,14 +15,14 @@ async fn draw(claim: Message, lock: Lock, payouts: Queue) -> Result<(), Failure>
     let (guest, payouts, guard) = (claim.body().text()?, &payouts, lock.acquire().await?);
     let share_out = guard.transaction(|read, write| async move {
         if read.hexists(key("drawn"), guest).await? {
-            return Ok(());
+            return Ok::<_, redkit::Error>(());
         }
         let pot = read.hgetall(key("pot")).await?;
         let (cents, shares): (i64, i64) = (pot[&b"cents"[..]].parse()?, pot[&b"shares"[..]].parse()?);
         let share = if shares == 1 { cents } else { fastrand::i64(1..2 * (cents / shares)) };
         write.hset_many(key("pot"), [("cents", cents - share), ("shares", shares - 1)]);
         write.hset(key("drawn"), guest, share).send(payouts, format!("{guest} {share}"));
-        redkit::Result::Ok(())
+        Ok(())
     });
     share_out.await?;
     Ok(guard.release().await?)

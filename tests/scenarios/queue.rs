@@ -7,15 +7,18 @@ use crate::support::*;
 async fn bodies_arrive_as_the_kind_they_were_sent() {
     let rig = Rig::new().await;
     let queue = rig.client.queue("q").unwrap();
-    let bodies: [Body; 6] = [
+    let bodies: [Body; 8] = [
         "héllo".into(),
         "".into(),
         b"\xC1RK\x01\0".as_slice().into(),
         json!({"n": [1, null]}).into(),
         "x".repeat(513).into(),
+        "y".repeat(512).into(),
+        "z".repeat(9000).into(),
         vec![7; 20 << 20].into(),
     ];
     let ids = queue.send_many(bodies.clone()).await.unwrap();
+    assert!(queue.peek(9).await.unwrap().into_iter().map(|copy| copy.body).eq(bodies.clone()));
     for (body, id) in bodies.iter().zip(ids) {
         let message = next(&queue).await;
         assert!(message.body() == body && message.id() == id && message.attempt() == 1);
@@ -168,7 +171,7 @@ async fn garbage_goes_to_the_dead_letters_whole_and_the_worker_lives() {
     let garbage = [&b"\xC1RK\x01cut short"[..], b"\xC1RK\x02from the future"];
     rig.client.call(garbage.iter().fold(command("RPUSH q"), Command::arg)).await.unwrap();
     let orphan = queue.send(vec![0; 1000]).await.unwrap();
-    rig.call(&format!("DEL redkit:{{q}}:body:{orphan}")).await;
+    rig.call(&format!("DEL redkit:{{q}}:bodies:{orphan}")).await;
     queue.send("fine").await.unwrap();
 
     let (_worker, log) = consume(&queue, 1, succeed);

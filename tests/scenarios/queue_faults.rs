@@ -26,7 +26,7 @@ async fn a_send_whose_reply_is_lost_makes_one_message() {
             let id = despite(&rig, fault, async || queue.send(body.clone()).await.unwrap()).await;
             let direct = rig.client.queue("q").unwrap();
             assert_eq!(counts(&direct).await, [1, 0, 0, 0]);
-            for key in rig.keys("*:body:*").await {
+            for key in rig.keys("*:bodies:*").await {
                 assert_eq!(rig.int(&format!("PTTL {key}")).await, -1);
             }
             let message = next(&direct).await;

@@ -153,7 +153,7 @@ async fn a_full_queue_refuses_or_makes_the_producer_wait() {
     queue.send_with("delayed ones count", options().delay(LONG)).await.unwrap();
     assert_eq!(assert_fails(queue.send_many(numbers(5)).await, QueueFull, "max_length of 3").sent(), 2);
     assert_fails(queue.send_with(vec![0; 1000], options().wait(ms(50))).await, QueueFull, "\"q\"");
-    assert_eq!(rig.keys("*:body:*").await, [""; 0]);
+    assert_eq!(rig.keys("*:bodies:*").await, [""; 0]);
 
     let (_worker, log) = consume(&queue, 1, succeed);
     queue

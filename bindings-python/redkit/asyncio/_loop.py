@@ -16,10 +16,12 @@ class _Bridge:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.inbox = _native.Inbox()
         self.waiting: dict[int, asyncio.Future[None]] = {}
-        loop.add_reader(self.inbox.fileno(), self._drain)
+        self.drain_due = False
+        loop.add_reader(self.inbox.fileno(), self.drain, True)
 
-    def _drain(self) -> None:
-        for id in self.inbox.drain():
+    def drain(self, rung: bool) -> None:
+        self.drain_due = False
+        for id in self.inbox.drain(rung):
             if not (finished := self.waiting[id]).done():
                 finished.set_result(None)
 
@@ -34,6 +36,9 @@ async def run(op: "_native.Op[T]") -> T:
     loop = asyncio.get_running_loop()
     bridge = _bridges.get(loop) or _bridges.setdefault(loop, _Bridge(loop))
     id = bridge.inbox.submit(op)
+    if not bridge.drain_due:
+        bridge.drain_due = True
+        loop.call_soon(bridge.drain, False)
     finished = bridge.waiting[id] = loop.create_future()
     try:
         await finished

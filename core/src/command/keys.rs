@@ -32,11 +32,11 @@ pub async fn access(router: &Router, command: &Command) -> Result<Access> {
         let keys = args.take(count.unwrap_or(usize::MAX)).map(Bytes::copy_from_slice).collect();
         return Ok(Access { keys, writes, holds });
     }
-    let mut request = Request::builder(0);
+    let mut request = Request::builder();
     // From Redis 7, a subcommand has flags of its own.
     let subcommand = [name.shown().as_bytes(), b"|", command.args().nth(1).unwrap_or_default()].concat();
-    request.push(&[&Command::new("COMMAND").arg("INFO").arg(name.shown()).arg(subcommand)], &[]);
-    request.push(&[&Command::new("COMMAND").arg("GETKEYS"), command], &[]);
+    request.push(&[&Command::new("COMMAND").arg("INFO").arg(name.shown()).arg(subcommand)]);
+    request.push(&[&Command::new("COMMAND").arg("GETKEYS"), command]);
     let mut replies = router.read(Slot::ANY, request.finish()).await?.into_iter();
     let info = replies.next().unwrap_or(Reply::Nil).into_result()?;
     let mut flags = info

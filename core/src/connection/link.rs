@@ -1,31 +1,26 @@
 //! One connection, shared by concurrent calls and remade when it breaks.
 //!
-//! A task owns the socket and writes whatever has queued up in one go. It knows how many bytes have
-//! left, so it can tell a request that was never sent from one that got no reply. It never sends a
+//! A task owns it, and keeps connecting for as long as calls are willing to wait. It never sends a
 //! request twice.
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::io;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use bytes::{Buf, Bytes};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, Sleep, sleep};
+use tokio::time::{Instant, sleep};
 
 use super::socket::Socket;
+use super::traffic::Traffic;
 use super::{Endpoint, Reply, Request};
 use crate::{Error, ErrorKind, Result};
 
 /// How often waiting calls are checked. One steady timer is cheaper than a timer for each call.
-const TICK: Duration = Duration::from_millis(20);
+pub(super) const TICK: Duration = Duration::from_millis(20);
 const MAX_RECONNECT_PAUSE: Duration = Duration::from_millis(200);
-/// Small requests are joined into writes of about this size.
-const WRITE_SIZE: usize = 64 * 1024;
 
 /// How long a request is worth waiting for.
 #[derive(Clone, Copy)]
@@ -55,10 +50,10 @@ impl Patience {
     }
 }
 
-struct Call {
-    request: Request,
-    patience: Patience,
-    answer: oneshot::Sender<Result<Vec<Reply>, Broken>>,
+pub(super) struct Call {
+    pub request: Request,
+    pub patience: Patience,
+    pub answer: oneshot::Sender<Result<Vec<Reply>, Broken>>,
 }
 
 impl Call {
@@ -126,14 +121,14 @@ impl Link {
 }
 
 /// The calls of which no byte has been written.
-struct Backlog {
+pub(super) struct Backlog {
     incoming: mpsc::UnboundedReceiver<Call>,
-    waiting: VecDeque<Call>,
-    dropped: bool,
+    pub waiting: VecDeque<Call>,
+    pub dropped: bool,
 }
 
 impl Backlog {
-    fn gather(&mut self, cx: &mut Context<'_>) {
+    pub fn gather(&mut self, cx: &mut Context<'_>) {
         while let Poll::Ready(call) = self.incoming.poll_recv(cx) {
             let Some(call) = call else { return self.dropped = true };
             self.waiting.push_back(call);
@@ -143,7 +138,7 @@ impl Backlog {
     }
 
     /// Fails the calls that `hopeless` picks, and forgets cancelled ones.
-    fn fail(&mut self, error: &Error, hopeless: impl Fn(&Patience) -> bool) {
+    pub fn fail(&mut self, error: &Error, hopeless: impl Fn(&Patience) -> bool) {
         self.waiting.extend(std::iter::from_fn(|| self.incoming.try_recv().ok()));
         for call in std::mem::take(&mut self.waiting) {
             if hopeless(&call.patience) {
@@ -227,135 +222,4 @@ async fn connect(endpoint: &Endpoint, backlog: &mut Backlog) -> Option<Socket> {
         }
     }
     None
-}
-
-struct InFlight {
-    call: Call,
-    /// Where the request starts in all that is written to this socket.
-    offset: u64,
-    replies: Vec<Reply>,
-}
-
-/// The life of one socket.
-struct Traffic {
-    socket: Socket,
-    in_flight: VecDeque<InFlight>,
-    output: Bytes,
-    written: u64,
-    /// Ticks since the oldest call last came nearer to its reply. Counting ticks, not time, keeps a
-    /// pause of this process from passing for silence of the server.
-    silent_ticks: u32,
-    tick: Pin<Box<Sleep>>,
-}
-
-impl Traffic {
-    fn new(socket: Socket) -> Self {
-        let (in_flight, tick) = (VecDeque::new(), Box::pin(sleep(TICK)));
-        Self { socket, in_flight, output: Bytes::new(), written: 0, silent_ticks: 0, tick }
-    }
-
-    /// Ready when the link is dropped and done, or the socket is broken.
-    fn poll(&mut self, cx: &mut Context<'_>, backlog: &mut Backlog) -> Poll<io::Result<()>> {
-        backlog.gather(cx);
-        self.write(cx, &mut backlog.waiting)?;
-        self.read(cx)?;
-        let awaited = |call: &Call| !call.answer.is_closed();
-        if backlog.dropped
-            && !self.in_flight.iter().map(|sent| &sent.call).chain(&backlog.waiting).any(awaited)
-        {
-            return Poll::Ready(Ok(()));
-        }
-        while !self.in_flight.is_empty() && self.tick.as_mut().poll(cx).is_ready() {
-            let (due, now) = (self.tick.deadline(), Instant::now());
-            self.tick.as_mut().reset(if now < due + TICK { due + TICK } else { now + TICK });
-            let silence = TICK * self.silent_ticks;
-            self.silent_ticks = self.silent_ticks.saturating_add(1);
-            if !silence.is_zero() && silence + TICK >= self.bearable_silence() {
-                let cause = format!("it was silent for {:?}", silence + TICK);
-                return Poll::Ready(Err(io::Error::new(io::ErrorKind::TimedOut, cause)));
-            }
-        }
-        Poll::Pending
-    }
-
-    /// An impatient request may break the connection only if that harms no other.
-    fn bearable_silence(&self) -> Duration {
-        let patience = || self.in_flight.iter().map(|sent| sent.call.patience);
-        let once = patience().filter(|patience| !patience.repeatable).map(|patience| patience.silence).max();
-        once.or_else(|| patience().map(|patience| patience.silence).min()).unwrap_or(Duration::MAX)
-    }
-
-    fn write(&mut self, cx: &mut Context<'_>, waiting: &mut VecDeque<Call>) -> io::Result<()> {
-        if self.in_flight.is_empty() && !waiting.is_empty() {
-            if !self.socket.is_quiet() {
-                return Err(io::ErrorKind::ConnectionReset.into());
-            }
-            self.silent_ticks = 0;
-        }
-        loop {
-            if self.output.is_empty() {
-                self.output = self.next_write(waiting);
-                if self.output.is_empty() {
-                    return Ok(());
-                }
-            }
-            let Poll::Ready(count) = self.socket.poll_write(cx, &self.output)? else { return Ok(()) };
-            let unfinished =
-                |sent: &InFlight| self.written < sent.offset + sent.call.request.bytes.len() as u64;
-            if self.in_flight.front().is_some_and(unfinished) {
-                self.silent_ticks = 0;
-            }
-            self.output.advance(count);
-            self.written += count as u64;
-        }
-    }
-
-    /// Moves calls into flight, and returns their bytes.
-    fn next_write(&mut self, waiting: &mut VecDeque<Call>) -> Bytes {
-        let (first, mut size) = (self.in_flight.len(), 0);
-        while waiting.front().is_some_and(|call| size == 0 || size + call.request.bytes.len() <= WRITE_SIZE) {
-            let Some(call) = waiting.pop_front().filter(|call| !call.answer.is_closed()) else { continue };
-            let offset = self.written + size as u64;
-            size += call.request.bytes.len();
-            self.in_flight.push_back(InFlight { call, offset, replies: Vec::new() });
-        }
-        if self.in_flight.len() == first + 1 {
-            return self.in_flight[first].call.request.bytes.clone();
-        }
-        let mut joined = Vec::with_capacity(size);
-        self.in_flight.range(first..).for_each(|sent| joined.extend_from_slice(&sent.call.request.bytes));
-        joined.into()
-    }
-
-    fn read(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
-        while self.socket.poll_fill(cx)?.is_ready() {
-            self.silent_ticks = 0;
-            while let Some(reply) = self.socket.buffered_reply()? {
-                let oldest =
-                    self.in_flight.front_mut().ok_or_else(|| io::Error::other("it replied unasked"))?;
-                oldest.replies.push(reply);
-                if oldest.replies.len() == oldest.call.request.replies
-                    && let Some(InFlight { call, replies, .. }) = self.in_flight.pop_front()
-                {
-                    let _ = call.answer.send(Ok(replies));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Fails the calls that may have run, and keeps the others for the next socket.
-    fn abandon(self, endpoint: &Endpoint, cause: &io::Error, backlog: &mut Backlog) {
-        for InFlight { call, offset, replies } in self.in_flight.into_iter().rev() {
-            if offset < self.written {
-                let (error, written) =
-                    (endpoint.unanswered(cause).of_broken_connection(), (self.written - offset) as usize);
-                let _ = call.answer.send(Err(Broken { error, replies, written }));
-            } else {
-                backlog.waiting.push_front(call);
-            }
-        }
-        let now = Instant::now();
-        backlog.fail(&endpoint.unavailable(cause), |patience| patience.connect_by <= now);
-    }
 }

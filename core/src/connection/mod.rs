@@ -11,7 +11,9 @@ mod router;
 mod script;
 mod slot;
 mod socket;
+mod spin;
 mod survey;
+mod traffic;
 mod url;
 
 pub use endpoint::Endpoint;
@@ -25,5 +27,7 @@ pub use router::Router;
 pub(crate) use script::script;
 pub use script::{Invocation, Script};
 pub use slot::{Slot, hash_tag};
+#[cfg(feature = "seam")]
+pub use spin::Spin;
 pub use survey::{CLOCK_BOUND, Keeps};
 pub use url::Server;

@@ -94,58 +94,83 @@ impl<A: AsRef<[u8]>> FromIterator<A> for Command {
 /// Commands that leave together and get one reply each. Cheap to clone.
 #[derive(Clone)]
 pub struct Request {
-    pub(super) bytes: Bytes,
+    /// Large arguments are shared with the caller, not copied, so the bytes may come in several parts.
+    first: Bytes,
+    rest: Vec<Bytes>,
     pub(super) replies: usize,
 }
 
 #[derive(Default)]
 pub struct RequestBuilder {
-    bytes: Vec<u8>,
+    parts: Vec<Bytes>,
+    current: Vec<u8>,
     replies: usize,
 }
 
 impl RequestBuilder {
-    /// Adds one command whose arguments are those of `parts`, then those of `raw`, which are copied once.
-    pub fn push(&mut self, parts: &[&Command], raw: &[&[u8]]) {
+    /// Starts a command whose `count` arguments, its name among them, are added next.
+    pub fn begin(&mut self, count: usize) -> &mut Self {
         self.replies += 1;
-        self.bytes.reserve(16 + parts.iter().map(|part| part.encoded.len()).sum::<usize>());
-        put_header(&mut self.bytes, b'*', parts.iter().map(|part| part.count).sum::<usize>() + raw.len());
-        for part in parts {
-            self.bytes.extend_from_slice(&part.encoded);
-        }
-        let mut tail = Command { count: 0, encoded: std::mem::take(&mut self.bytes) };
-        raw.iter().for_each(|arg| tail.push(arg));
-        self.bytes = tail.encoded;
+        put_header(&mut self.current, b'*', count);
+        self
+    }
+
+    pub fn arg(&mut self, arg: &[u8]) -> &mut Self {
+        put_header(&mut self.current, b'$', arg.len());
+        self.current.extend_from_slice(arg);
+        self.current.extend_from_slice(b"\r\n");
+        self
+    }
+
+    pub fn shared_arg(&mut self, arg: &Bytes) {
+        put_header(&mut self.current, b'$', arg.len());
+        self.parts.extend([Bytes::copy_from_slice(&self.current), arg.clone()]);
+        self.current.clear();
+        self.current.extend_from_slice(b"\r\n");
+    }
+
+    /// Adds one command whose arguments are those of `parts`.
+    pub fn push(&mut self, parts: &[&Command]) {
+        self.current.reserve(16 + parts.iter().map(|part| part.encoded.len()).sum::<usize>());
+        self.begin(parts.iter().map(|part| part.count).sum());
+        parts.iter().for_each(|part| self.current.extend_from_slice(&part.encoded));
     }
 
     pub fn finish(self) -> Request {
-        Request { bytes: self.bytes.into(), replies: self.replies }
+        Request::from_parts(self.parts.into_iter().chain([self.current.into()]), self.replies)
     }
 }
 
 impl Request {
-    pub fn builder(bytes: usize) -> RequestBuilder {
-        RequestBuilder { bytes: Vec::with_capacity(bytes), replies: 0 }
+    pub fn builder() -> RequestBuilder {
+        RequestBuilder::default()
     }
 
-    pub fn encoded(bytes: Bytes, commands: usize) -> Self {
-        Self { bytes, replies: commands }
+    pub fn from_parts(parts: impl IntoIterator<Item = Bytes>, commands: usize) -> Self {
+        let mut parts = parts.into_iter();
+        Self { first: parts.next().unwrap_or_default(), rest: parts.collect(), replies: commands }
     }
 
-    pub fn joined(parts: &[Self]) -> Self {
-        let bytes = parts.iter().map(|part| &part.bytes[..]).collect::<Vec<_>>().concat();
-        Self::encoded(bytes.into(), parts.iter().map(|part| part.replies).sum())
-    }
-
-    /// Its size in bytes.
-    pub fn len(&self) -> usize {
-        self.bytes.len()
+    pub fn joined(requests: &[Self]) -> Self {
+        Self::from_parts(
+            requests.iter().flat_map(Self::parts).cloned(),
+            requests.iter().map(|one| one.replies).sum(),
+        )
     }
 
     pub fn of(commands: &[&Command]) -> Self {
         let mut request = RequestBuilder::default();
-        commands.iter().for_each(|command| request.push(&[command], &[]));
+        commands.iter().for_each(|command| request.push(&[command]));
         request.finish()
+    }
+
+    pub(super) fn parts(&self) -> impl Iterator<Item = &Bytes> {
+        std::iter::once(&self.first).chain(&self.rest)
+    }
+
+    /// Its size in bytes.
+    pub fn len(&self) -> usize {
+        self.parts().map(Bytes::len).sum()
     }
 }
 

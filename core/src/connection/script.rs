@@ -68,8 +68,8 @@ impl<'a> Invocation<'a> {
 
     fn request(&self, verb: &str, script: &str) -> Request {
         let head = Command::new(verb).arg(script).int(self.keys.len());
-        let mut request = Request::builder(0);
-        request.push(&[&head, &self.keys, &self.args, self.more_args.unwrap_or(&Command::default())], &[]);
+        let mut request = Request::builder();
+        request.push(&[&head, &self.keys, &self.args, self.more_args.unwrap_or(&Command::default())]);
         request.finish()
     }
 

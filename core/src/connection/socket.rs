@@ -95,7 +95,10 @@ impl Socket {
     }
 
     pub async fn write(&mut self, request: &Request) -> io::Result<()> {
-        self.stream.write_all(&request.bytes).await
+        for part in request.parts() {
+            self.stream.write_all(part).await?;
+        }
+        Ok(())
     }
 
     /// Safe to cancel.

@@ -73,7 +73,7 @@ impl Encoded {
     }
 
     pub fn request(&self, range: Range<usize>) -> Request {
-        Request::encoded(self.bytes.slice(self.start(range.start)..self.start(range.end)), range.len())
+        Request::from_parts([self.bytes.slice(self.start(range.start)..self.start(range.end))], range.len())
     }
 
     /// How many commands from `first` on lie wholly within `bytes`.

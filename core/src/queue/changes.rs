@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::Spec;
 use super::envelope::Envelope;
 use super::holdings::{Holdings, Place};
 use super::keys::Keys;
+use super::{MessageId, Spec};
 use crate::pack::List;
 
 const MAX_ERROR_BYTES: usize = 4096;
@@ -34,13 +34,14 @@ pub enum Outcome {
 /// What a message gives up when it leaves the queue, as `finish.lua` takes it. Its keys join `own_keys`.
 pub fn ending(keys: &Keys, envelope: &Envelope, keep_body: bool, own_keys: &mut Vec<String>) -> List {
     let window = envelope.labels.as_ref().map_or(0, |labels| labels.dedupe_window);
-    let mut ending = List::default();
+    let (body, mut ending) = (envelope.body_place().filter(|_| !keep_body), List::default());
     ending
         .bytes(envelope.id.to_bytes())
         .bytes(envelope.group().unwrap_or_default())
-        .key(own_keys, envelope.by_reference.filter(|_| !keep_body).map(|_| keys.body(envelope.id)))
         .key(own_keys, envelope.dedupe_key().map(|key| keys.dedupe(key)))
-        .int(if window > 0 { envelope.id.millis().saturating_add(window).min(1 << 52) } else { 1 });
+        .int(if window > 0 { envelope.id.millis().saturating_add(window).min(1 << 52) } else { 1 })
+        .key(own_keys, body.map(|(batch, _)| keys.bodies(batch)))
+        .int(body.map_or(0, |(_, field)| field));
     ending
 }
 
@@ -58,6 +59,8 @@ pub struct Changes {
     retried: List,
     died: List,
     endings: List,
+    /// For each hash, its key's place and then its fields.
+    bodies: Vec<(MessageId, List)>,
     keys: Vec<String>,
 }
 
@@ -85,7 +88,10 @@ impl Changes {
     fn apply(&mut self, spec: &Spec, place: Place, mut envelope: Envelope, outcome: &Outcome) {
         let options = &spec.options;
         let death = match outcome {
-            Outcome::Ack => return self.end(spec, place, &envelope, false),
+            Outcome::Ack => {
+                self.delete_body(spec, &envelope);
+                return self.end(spec, place, &envelope);
+            }
             Outcome::GiveBack => None,
             Outcome::Rollback => {
                 (envelope.rollbacks, envelope.crashes) = (envelope.rollbacks.saturating_add(1), 0);
@@ -127,13 +133,25 @@ impl Changes {
             (0..=error.len().min(MAX_ERROR_BYTES)).rfind(|&end| error.is_char_boundary(end)).unwrap_or(0);
         tracing::warn!("message {} of queue {:?} is dead: {:?}", envelope.id, spec.name(), &error[..end]);
         entry(&mut self.died, place).bytes(envelope.encode()).bytes(&error[..end]);
-        self.end(spec, place, envelope, true);
+        self.end(spec, place, envelope);
     }
 
-    fn end(&mut self, spec: &Spec, place: Place, envelope: &Envelope, keep_body: bool) {
-        if envelope.by_reference.is_some() || envelope.group().is_some() || envelope.dedupe_key().is_some() {
-            entry(&mut self.endings, place).list(&ending(&spec.keys, envelope, keep_body, &mut self.keys));
+    /// Leaves its body alone.
+    fn end(&mut self, spec: &Spec, place: Place, envelope: &Envelope) {
+        if envelope.group().is_some() || envelope.dedupe_key().is_some() {
+            entry(&mut self.endings, place).list(&ending(&spec.keys, envelope, true, &mut self.keys));
         }
+    }
+
+    /// Neighbours mostly share a hash, and so go with one command.
+    fn delete_body(&mut self, spec: &Spec, envelope: &Envelope) {
+        let Some((batch, field)) = envelope.body_place() else { return };
+        if self.bodies.last().is_none_or(|(last, _)| *last != batch) {
+            let mut fields = List::default();
+            fields.key(&mut self.keys, Some(spec.keys.bodies(batch)));
+            self.bodies.push((batch, fields));
+        }
+        self.bodies.last_mut().expect("it was just added").1.bytes(itoa::Buffer::new().format(field));
     }
 
     pub fn keys(&self) -> &[String] {
@@ -142,8 +160,17 @@ impl Changes {
 
     /// Empty if there is nothing to write.
     pub fn encode(&self) -> Vec<u8> {
-        let parts =
-            [&self.emptied, &self.returned, &self.suspected, &self.retried, &self.died, &self.endings];
+        let mut bodies = List::default();
+        self.bodies.iter().for_each(|(_, fields)| _ = bodies.list(fields));
+        let parts = [
+            &self.emptied,
+            &self.returned,
+            &self.suspected,
+            &self.retried,
+            &self.died,
+            &self.endings,
+            &bodies,
+        ];
         if parts.iter().all(|part| part.is_empty()) {
             return Vec::new();
         }

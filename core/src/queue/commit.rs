@@ -41,16 +41,16 @@ impl Enqueue {
         let mut by_queue: Vec<(Queue, Vec<Outgoing>)> = Vec::new();
         let mut loads = 0;
         for (queue, message) in sends {
-            loads += Load::of(&message).share_in_lua();
+            loads += Load::of(&message).work;
             message.check()?;
             if !queue.client.session()?.endpoint.is_same_database(&session.endpoint) {
                 return Err(Error::invalid(format!(
                     "queue {:?} is on another server or database",
                     queue.name()
                 )));
-            } else if loads > MAX_LOADS * Load::FULL {
+            } else if loads > MAX_LOADS * Load::FULL.work {
                 return Err(Error::invalid(
-                    "one transaction can send at most 10,000 messages, or 2,500 that are large or have options",
+                    "one transaction can send at most 10,000 messages, or 2,500 with options",
                 ));
             }
             match by_queue.iter_mut().find(|(known, _)| known.name() == queue.name()) {
@@ -70,7 +70,7 @@ impl Enqueue {
         let Batch { envelopes, details, keys: own_keys, staging, .. } =
             Batch::new(session, &spec.keys, server_now, messages.iter());
         let mut batch = List::default();
-        batch.int(spec.options.max_length.unwrap_or(0) as u64).list(&details);
+        batch.int(spec.options.max_length.unwrap_or(0) as u64).int(staging.is_some().into()).list(&details);
         batch.list(&envelopes.args().collect());
         Self { keys: spec.keys.for_commit(own_keys), queue, batch, staged: staging }
     }

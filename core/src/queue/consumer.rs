@@ -334,7 +334,7 @@ impl Consumer {
             let outcome = if fetched.is_err() {
                 Outcome::GiveBack
             } else if envelope.lacks_body() {
-                Outcome::Dead { error: "its body's key is gone from the server".into() }
+                Outcome::Dead { error: "its body is gone from the server".into() }
             } else if let Err(error) = envelope.body.check(self.tray.spec.options.integers) {
                 Outcome::Dead { error: error.to_string() }
             } else {

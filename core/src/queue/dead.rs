@@ -72,10 +72,9 @@ async fn revisit(router: &Router, spec: &Spec, last: &str, fate: Fate) -> Result
                 }
                 None if fate == Fate::Redrive => letter.bytes(element).bytes("").int(0),
                 envelope => {
-                    let body = envelope
-                        .filter(|envelope| envelope.lacks_body())
-                        .map(|envelope| keys.body(envelope.id));
-                    letter.bytes("").bytes("").key(&mut bodies, body)
+                    let body = envelope.and_then(|envelope| envelope.body_place());
+                    let key = body.map(|(batch, _)| keys.bodies(batch));
+                    letter.bytes("").bytes("").key(&mut bodies, key).int(body.map_or(0, |(_, field)| field))
                 }
             };
             list.list(&letter);

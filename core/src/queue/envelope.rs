@@ -20,7 +20,7 @@ const EMPTY_MAP: u8 = 0x80;
 const ATTEMPTS: u64 = 1;
 const ROLLBACKS: u64 = 2;
 const CRASHES: u64 = 3;
-const BODY_SIZE: u64 = 4;
+const REFERENCE: u64 = 4;
 const GROUP: u64 = 5;
 const DEDUPE_KEY: u64 = 6;
 const DEDUPE_WINDOW: u64 = 7;
@@ -79,6 +79,14 @@ impl std::str::FromStr for MessageId {
     }
 }
 
+/// A large body is a field of a hash that it shares with the others of its batch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reference {
+    /// The message's position in the batch, which is the field's name.
+    pub position: u64,
+    pub size: u64,
+}
+
 /// What only some messages carry.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labels {
@@ -97,8 +105,8 @@ pub struct Envelope {
     pub rollbacks: u32,
     /// How many consumers in a row died while they held it.
     pub crashes: u32,
-    /// The size of a body that lives in its own key. `body` is then empty until it is fetched.
-    pub by_reference: Option<u64>,
+    /// For a body that is stored apart. `body` is then empty until it is fetched.
+    pub by_reference: Option<Reference>,
     pub labels: Option<Arc<Labels>>,
     pub body: Body,
 }
@@ -136,7 +144,13 @@ impl Envelope {
 
     /// The size of the body, wherever it is.
     pub fn size(&self) -> usize {
-        self.by_reference.map_or(self.body.bytes.len(), |size| size as usize)
+        self.by_reference.map_or(self.body.bytes.len(), |reference| reference.size as usize)
+    }
+
+    /// The batch whose hash has its body, named by its first id, and the field there.
+    pub fn body_place(&self) -> Option<(MessageId, u64)> {
+        let Reference { position, .. } = self.by_reference?;
+        Some((MessageId::new(self.id.millis(), self.id.0.random().wrapping_sub(position.into())), position))
     }
 
     pub fn lacks_body(&self) -> bool {
@@ -163,13 +177,17 @@ impl Envelope {
             (ATTEMPTS, self.attempts.into()),
             (ROLLBACKS, self.rollbacks.into()),
             (CRASHES, self.crashes.into()),
-            (BODY_SIZE, self.by_reference.unwrap_or(0)),
             (DEDUPE_WINDOW, labels.map_or(0, |labels| labels.dedupe_window)),
         ] {
             if number > 0 {
                 field(out, tag);
                 put_int(out, number);
             }
+        }
+        if let Some(Reference { position, size }) = self.by_reference {
+            field(out, REFERENCE);
+            put_list_len(out, 2);
+            [position, size].into_iter().for_each(|number| put_int(out, number));
         }
         for (tag, text) in [(GROUP, self.group()), (DEDUPE_KEY, self.dedupe_key())] {
             if let Some(text) = text {
@@ -217,7 +235,10 @@ impl Envelope {
                 ATTEMPTS => envelope.attempts = take_int(input)?.try_into().ok()?,
                 ROLLBACKS => envelope.rollbacks = take_int(input)?.try_into().ok()?,
                 CRASHES => envelope.crashes = take_int(input)?.try_into().ok()?,
-                BODY_SIZE => envelope.by_reference = Some(take_int(input)?),
+                REFERENCE if take_list_len(input)? == 2 => {
+                    envelope.by_reference =
+                        Some(Reference { position: take_int(input)?, size: take_int(input)? })
+                }
                 GROUP => envelope.labels_mut().group = Some(take_text(input)?),
                 DEDUPE_KEY => envelope.labels_mut().dedupe_key = Some(take_text(input)?),
                 DEDUPE_WINDOW => envelope.labels_mut().dedupe_window = take_int(input)?,
@@ -267,7 +288,7 @@ mod tests {
         fn envelopes()(
             (millis, unique, kind, priority) in (0..1_u64 << 48, any::<u128>(), 0..3_u8, 0..10_u8),
             [attempts, rollbacks, crashes] in [0..300_u32, 0..2_u32, 0..3_u32],
-            by_reference in option::of(1..u64::MAX),
+            by_reference in option::of((0..2000_u64, 1..u64::MAX).prop_map(|(position, size)| Reference { position, size })),
             labels in option::of(labels()),
             bytes in vec(any::<u8>(), 0..50),
         ) -> Envelope {
@@ -314,6 +335,9 @@ mod tests {
             labels: Some(labels.into()),
             ..base
         };
+        let large = Bytes::from([&stored[..FIXED_BYTES], b"\x81\x04\x92\x02\xCD\x04\x00"].concat());
+        let large = Envelope::decode(large, plain_id()).unwrap();
+        assert_eq!((large.body_place(), large.size()), (Some((MessageId::new(1, 0), 2)), 1024));
         assert_eq!(expected.encode(), stored);
         assert_eq!(Envelope::decode(Bytes::from_static(stored), plain_id()), Ok(expected));
     }

@@ -42,8 +42,12 @@ impl Keys {
         }
     }
 
-    pub fn body(&self, id: MessageId) -> String {
-        self.name.record("body", id.encode(&mut Default::default()))
+    pub fn bodies(&self, batch: MessageId) -> String {
+        self.name.record("bodies", batch.encode(&mut Default::default()))
+    }
+
+    pub fn staged(&self, batch: MessageId) -> String {
+        self.name.record("staged", batch.encode(&mut Default::default()))
     }
 
     pub fn dedupe(&self, key: &str) -> String {

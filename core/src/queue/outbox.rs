@@ -40,8 +40,9 @@ impl Outboxes {
     }
 
     /// Ids count up from a random start, so messages due in the same millisecond keep their order.
-    pub(super) fn next_id(&self, server_now: u64) -> MessageId {
-        MessageId::new(server_now, self.seed.wrapping_add(self.sent.fetch_add(1, Ordering::Relaxed).into()))
+    pub(super) fn next_ids(&self, server_now: u64, count: usize) -> Vec<MessageId> {
+        let first = self.seed.wrapping_add(self.sent.fetch_add(count as u64, Ordering::Relaxed).into());
+        (0..count as u128).map(|offset| MessageId::new(server_now, first.wrapping_add(offset))).collect()
     }
 
     pub(super) async fn post(

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use tokio::time::{Instant, sleep};
 
-use super::envelope::{Envelope, Labels};
+use super::envelope::{Envelope, Labels, Reference};
 use super::keys::Keys;
 use super::{Body, MessageId, Outgoing, Queue, SendOptions, Spec};
 use crate::connection::{Keeps, Request, script};
@@ -15,32 +16,31 @@ use crate::{Command, Result};
 
 script!(SEND = "lua/store.lua", "lua/accept.lua", "lua/send.lua");
 
-/// Lua reads every byte that passes through it, so larger bodies go in keys of their own.
+/// Lua reads every byte that passes through it, so larger bodies are stored apart.
 const MAX_INLINE: usize = 512;
 const MAX_ROOM_PAUSE: Duration = Duration::from_millis(100);
 
-/// A share of what one script call may do, which keeps each to a millisecond or two.
+/// What one script call may take on, which keeps each to a millisecond or two.
 #[derive(Clone, Copy, Default)]
-pub struct Load(usize);
+pub struct Load {
+    /// About the bytes that Lua handles.
+    pub work: usize,
+    bytes: usize,
+}
 
 impl Load {
-    pub const FULL: usize = 1 << 20;
+    pub const FULL: Self = Self { work: 1 << 20, bytes: 2 << 20 };
 
     pub fn of(message: &Outgoing) -> Self {
-        let detailed = message.options.is_some() || message.body.bytes.len() > MAX_INLINE;
-        let labels = message.options.as_deref().map_or(0, SendOptions::label_bytes);
-        Self((message.body.bytes.len() + labels * 2).max(if detailed { 4096 } else { 1024 }))
-    }
-
-    /// Without a large body, which does not pass through Lua.
-    pub fn share_in_lua(self) -> usize {
-        self.0.min(4096)
+        let work = message.options.as_deref().map_or(1024, |options| 4096.max(options.label_bytes() * 2));
+        Self { work, bytes: message.body.bytes.len() }
     }
 
     /// Adds `more` if it fits. Anything fits in an empty load.
     pub fn add(&mut self, more: Self) -> bool {
-        let fits = self.0 == 0 || self.0 + more.0 <= Self::FULL;
-        self.0 += if fits { more.0 } else { 0 };
+        let sum = Self { work: self.work + more.work, bytes: self.bytes + more.bytes };
+        let fits = self.work == 0 || (sum.work <= Self::FULL.work && sum.bytes <= Self::FULL.bytes);
+        *self = if fits { sum } else { *self };
         fits
     }
 }
@@ -52,7 +52,7 @@ pub struct Batch {
     /// Empty if no message has any.
     pub details: List,
     pub keys: Vec<String>,
-    /// Puts large bodies in place under a TTL, which the script lifts. A crash between the two leaves nothing.
+    /// Must reach the server ahead of the script.
     pub staging: Option<Request>,
 }
 
@@ -60,10 +60,12 @@ fn whole_millis(duration: Option<Duration>) -> u64 {
     duration.map_or(0, |duration| duration.as_nanos().div_ceil(1_000_000) as u64)
 }
 
-fn envelope_for(id: MessageId, Outgoing { body, options }: &Outgoing) -> Envelope {
+fn envelope_for(id: MessageId, position: usize, Outgoing { body, options }: &Outgoing) -> Envelope {
     // The body is written from where it is.
     let mut envelope = Envelope::new(id, Body { kind: body.kind, bytes: Default::default() });
-    envelope.by_reference = Some(body.bytes.len()).filter(|&size| size > MAX_INLINE).map(|size| size as u64);
+    let size = body.bytes.len();
+    envelope.by_reference =
+        (size > MAX_INLINE).then_some(Reference { position: position as u64, size: size as u64 });
     if let Some(options) = options {
         envelope.priority = options.priority;
         envelope.labels = Some(Arc::new(Labels {
@@ -76,6 +78,20 @@ fn envelope_for(id: MessageId, Outgoing { body, options }: &Outgoing) -> Envelop
     envelope
 }
 
+/// Puts a batch's large bodies in a hash with a TTL, which the script renames and keeps. So a crash
+/// between the two leaves nothing, and a late copy cannot touch bodies that are in use.
+fn staging(key: &str, ttl: Duration, bodies: &[(usize, &Bytes)]) -> Request {
+    let mut request = Request::builder();
+    request.push(&[&Command::new("MULTI")]);
+    request.begin(2 + bodies.len() * 2).arg(b"HSET").arg(key.as_bytes());
+    for (position, body) in bodies {
+        request.arg(itoa::Buffer::new().format(*position).as_bytes()).shared_arg(body);
+    }
+    request.push(&[&Command::new("PEXPIRE").arg(key).int(ttl.as_millis())]);
+    request.push(&[&Command::new("EXEC")]);
+    request.finish()
+}
+
 impl Batch {
     pub fn new<'a>(
         session: &Session,
@@ -83,41 +99,34 @@ impl Batch {
         server_now: u64,
         messages: impl Iterator<Item = &'a Outgoing> + Clone,
     ) -> Self {
-        let sizes = messages.clone().map(|message| message.body.bytes.len());
-        let inline: usize = sizes.clone().map(|size| 40 + if size > MAX_INLINE { 0 } else { size }).sum();
-        let staged: usize = sizes.filter(|&size| size > MAX_INLINE).map(|size| size + 160).sum();
-        let detailed = staged > 0 || messages.clone().any(|message| message.options.is_some());
-        let mut staging = Request::builder(staged);
-        let staging_ttl = session.endpoint.memory().as_millis().to_string();
-        let (mut ids, mut envelopes, mut own_keys) = (Vec::new(), Command::with_capacity(inline), Vec::new());
-        let (mut details, mut head) = (List::default(), Vec::new());
+        let ids = session.outboxes.next_ids(server_now, messages.clone().count());
+        let bodies = messages.clone().map(|message| &message.body.bytes);
+        let inline =
+            bodies.clone().map(|body| 48 + if body.len() > MAX_INLINE { 0 } else { body.len() }).sum();
+        let large: Vec<_> = bodies.enumerate().filter(|(_, body)| body.len() > MAX_INLINE).collect();
+        let mut own_keys =
+            if large.is_empty() { Vec::new() } else { vec![keys.staged(ids[0]), keys.bodies(ids[0])] };
+        let staging = own_keys.first().map(|key| staging(key, session.endpoint.memory(), &large));
+        let detailed = messages.clone().any(|message| message.options.is_some());
+        let (mut envelopes, mut details, mut head) =
+            (Command::with_capacity(inline), List::default(), Vec::new());
 
-        for message in messages {
-            let envelope = envelope_for(session.outboxes.next_id(server_now), message);
-            let body = &message.body.bytes[..];
+        for (position, message) in messages.enumerate() {
+            let envelope = envelope_for(ids[position], position, message);
             head.clear();
             envelope.encode_head(&mut head);
-            envelopes.push_joined(&head, if envelope.by_reference.is_some() { &[] } else { body });
-            ids.push(envelope.id);
-            if !detailed {
-                continue;
+            envelopes
+                .push_joined(&head, if envelope.by_reference.is_some() { &[] } else { &message.body.bytes });
+            if detailed {
+                let options = message.options.as_deref();
+                details
+                    .int(whole_millis(options.and_then(|options| options.delay)))
+                    .int(whole_millis(options.and_then(SendOptions::since_epoch)))
+                    .bytes(envelope.group().unwrap_or_default())
+                    .key(&mut own_keys, envelope.dedupe_key().map(|key| keys.dedupe(key)));
             }
-            let body_key = envelope.by_reference.map(|_| keys.body(envelope.id));
-            if let Some(key) = &body_key {
-                // NX, or a late copy would put a TTL back on a body that is in use.
-                staging.push(&[], &[b"SET", key.as_bytes(), body, b"NX", b"PX", staging_ttl.as_bytes()]);
-            }
-            let options = message.options.as_deref();
-            let mut detail = List::default();
-            detail
-                .int(whole_millis(options.and_then(|options| options.delay)))
-                .int(whole_millis(options.and_then(SendOptions::since_epoch)))
-                .bytes(envelope.group().unwrap_or_default())
-                .key(&mut own_keys, body_key)
-                .key(&mut own_keys, envelope.dedupe_key().map(|key| keys.dedupe(key)));
-            details.list(&detail);
         }
-        Self { ids, envelopes, details, keys: own_keys, staging: (staged > 0).then(|| staging.finish()) }
+        Self { ids, envelopes, details, keys: own_keys, staging }
     }
 
     /// Returns the ids of the messages that were accepted, which are the first ones.
@@ -131,6 +140,7 @@ impl Batch {
                 .millis(session.endpoint.memory())
                 .int(number)
                 .int(spec.options.max_length.unwrap_or(0))
+                .flag(self.staging.is_some())
                 .arg(&details)
                 .then_args(&self.envelopes)
                 .after(self.staging.as_ref())

@@ -7,8 +7,8 @@ use bytes::Bytes;
 use super::envelope::Envelope;
 use super::keys::Keys;
 use super::{Body, BodyKind, MessageId, Spec};
-use crate::connection::Router;
-use crate::{Command, Result};
+use crate::connection::{Request, Router};
+use crate::{Command, Reply, Result};
 
 pub const MAX_PAGE: usize = 1000;
 /// A page ends early rather than bring more than this, unless one message is larger.
@@ -65,16 +65,22 @@ pub fn prefix_within(sizes: impl Iterator<Item = usize>, budget: usize) -> usize
     sizes.enumerate().take_while(fits).count()
 }
 
-/// Fills in the bodies that live in keys of their own. One whose key is gone stays empty.
+/// Fills in the bodies that are stored apart. One that is gone stays empty.
 pub async fn fetch_bodies(router: &Router, keys: &Keys, envelopes: &mut Vec<&mut Envelope>) -> Result<()> {
     envelopes.retain(|envelope| envelope.lacks_body());
-    if !envelopes.is_empty() {
-        let read =
-            envelopes.iter().map(|envelope| keys.body(envelope.id)).fold(Command::new("MGET"), Command::arg);
-        let bodies = router.query(keys.name.slot, &read).await?;
-        for (envelope, body) in envelopes.iter_mut().zip(bodies.as_array().unwrap_or_default()) {
-            envelope.body.bytes = body.as_bytes().cloned().unwrap_or_default();
-        }
+    let places: Vec<_> = envelopes.iter().filter_map(|envelope| envelope.body_place()).collect();
+    if places.is_empty() {
+        return Ok(());
+    }
+    let mut request = Request::builder();
+    for run in places.chunk_by(|first, second| first.0 == second.0) {
+        let read = Command::new("HMGET").arg(keys.bodies(run[0].0));
+        request.push(&[&run.iter().fold(read, |read, &(_, field)| read.int(field))]);
+    }
+    let replies = router.read(keys.name.slot, request.finish()).await?;
+    let replies = replies.into_iter().map(Reply::into_result).collect::<Result<Vec<_>>>()?;
+    for (envelope, body) in envelopes.iter_mut().zip(replies.iter().filter_map(Reply::as_array).flatten()) {
+        envelope.body.bytes = body.as_bytes().cloned().unwrap_or_default();
     }
     Ok(())
 }

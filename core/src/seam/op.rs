@@ -3,6 +3,8 @@
 #![expect(missing_docs, reason = "each is the method of its name")]
 
 use std::panic::AssertUnwindSafe;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -18,7 +20,19 @@ use crate::{
 /// How long a process that is exiting waits for its handlers, and then for the server.
 const EXIT_GRACE: Duration = Duration::from_secs(1);
 
-pub type Op = BoxFuture<'static, Result<Output>>;
+pub struct Op {
+    future: BoxFuture<'static, Result<Output>>,
+    /// It needs no connection of the caller's, as the keeper or another call does the work.
+    pub(super) only_waits: bool,
+}
+
+impl Future for Op {
+    type Output = Result<Output>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.future.poll_unpin(cx)
+    }
+}
 
 pub enum Output {
     Nothing,
@@ -76,11 +90,16 @@ impl<T: Into<Self>> From<Option<T>> for Output {
     }
 }
 
-pub(super) fn op<T: Into<Output>>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
-    Box::pin(AssertUnwindSafe(future).catch_unwind().map(|ran| match ran {
+fn op<T: Into<Output>>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
+    let future = Box::pin(AssertUnwindSafe(future).catch_unwind().map(|ran| match ran {
         Ok(result) => result.map(Into::into),
         Err(payload) => Err(super::panicked(&*payload)),
-    }))
+    }));
+    Op { future, only_waits: false }
+}
+
+pub(super) fn waiting<T: Into<Output>>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
+    Op { only_waits: true, ..op(future) }
 }
 
 /// Declares operations that run on a clone of their handle.
@@ -123,7 +142,6 @@ operations! {
 
     fn send(queue: Queue, message: Outgoing) { queue.send(message).await }
     fn send_many(queue: Queue, messages: Vec<Outgoing>) { queue.send_all(messages).await }
-    fn receive(queue: Queue, wait: Option<Duration>) { queue.receive(wait.unwrap_or(Duration::MAX)).await }
     fn stats(queue: Queue) { queue.stats().await }
     fn peek(queue: Queue, limit: Option<usize>) { queue.peek(limit.unwrap_or(10)).await }
     fn pause(queue: Queue) { queue.pause().await }
@@ -163,7 +181,7 @@ pub fn load(pipeline: &mut Pipeline, loaded: usize) -> Op {
 /// wait loses nothing.
 pub fn event_ready(subscription: &Subscription, wait: Option<Duration>) -> Op {
     let ready = subscription.ready();
-    op(async move {
+    waiting(async move {
         tokio::time::timeout(wait.unwrap_or(Duration::MAX), ready)
             .await
             .ok()
@@ -178,25 +196,30 @@ pub fn release(guard: &Guard) -> Op {
 
 /// Yields true if the lock was lost, and false if it was released.
 pub fn guard_ended(guard: &Guard) -> Op {
-    op(guard.ended().map(Ok))
+    waiting(guard.ended().map(Ok))
+}
+
+pub fn receive(queue: &Queue, wait: Option<Duration>) -> Op {
+    let queue = queue.clone();
+    waiting(async move { queue.receive(wait.unwrap_or(Duration::MAX)).await })
 }
 
 pub fn settle(message: &Message, result: Result<(), Failure>) -> Op {
-    op(message.settle(result))
+    waiting(message.settle(result))
 }
 
 /// Yields true if the message was lost, and false if it was settled first.
 pub fn message_ended(message: &Message) -> Op {
-    op(message.ended().map(Ok))
+    waiting(message.ended().map(Ok))
 }
 
 /// The stop begins at once, whether or not the operation is run.
 pub fn stop(worker: &Worker, timeout: Option<Duration>) -> Op {
-    op(worker.stop_within(timeout.unwrap_or(Worker::STOP_TIMEOUT)))
+    waiting(worker.stop_within(timeout.unwrap_or(Worker::STOP_TIMEOUT)))
 }
 
 pub fn wait(worker: &Worker) -> Op {
-    op(worker.wait())
+    waiting(worker.wait())
 }
 
 /// Lets a binding's tests see what becomes of a panic.

@@ -1,27 +1,35 @@
 -- Takes in a batch of new messages. Follows store.lua.
 --
--- Envelopes are `list[first]` onwards. `details` gives each {delay, set time, group or '', body key or 0,
--- dedupe key or 0}, or is empty. Keys are given by their place after the store's and the one that follows.
-
-local PLAIN = {0, 0, '', 0, 0}
+-- Envelopes are `list[first]` onwards. `details` is empty, or has for each: delay, set time, group or '',
+-- dedupe key or 0. Keys are given by their place after the store's and the one that follows. If bodies
+-- are `staged`, the first two are the hash that they are in and the one that keeps them.
 
 -- Fails, with nothing written, if the batch could not be stored. Returns how many more fit, or nil for any number.
-local function room_for(details, max_length)
+local function room_for(staged, max_length)
   redis.call('LLEN', ready)
-  for _, detail in ipairs(details) do
-    if detail[4] > 0 and redis.call('EXISTS', KEYS[8 + detail[4]]) == 0 then
-      error(redis.error_reply('ERR a large body did not reach the server ahead of its message'))
-    end
+  if staged and redis.call('EXISTS', KEYS[9]) == 0 then
+    error(redis.error_reply('ERR a large body did not reach the server ahead of its message'))
   end
   return max_length > 0 and max_length - count_waiting() or nil
 end
 
+local function keep_bodies()
+  redis.call('RENAME', KEYS[9], KEYS[10])
+  redis.call('PERSIST', KEYS[10])
+end
+
 -- Returns {how many were accepted, then for each duplicate among them its position and the first one's id}.
-local function accept(list, first, details, room)
+local function accept(list, first, staged, details, room)
+  if staged then
+    keep_bodies()
+  end
   local answer, full = {0}, false
   for i = 1, #list - first + 1 do
     local envelope = list[first + i - 1]
-    local delay, at, group, body, dedupe = unpack(details[i] or PLAIN)
+    local delay, at, group, dedupe = 0, 0, '', 0
+    if details[1] then
+      delay, at, group, dedupe = unpack(details, i * 4 - 3, i * 4)
+    end
     local original = not full and dedupe > 0 and redis.call('GET', KEYS[8 + dedupe])
     full = not original and room and room <= 0
     if original then
@@ -33,8 +41,8 @@ local function accept(list, first, details, room)
         redis.call('SET', KEYS[8 + dedupe], id_of(envelope))
       end
     end
-    if body > 0 then
-      redis.call((original or full) and 'UNLINK' or 'PERSIST', KEYS[8 + body])
+    if staged and (original or full) then
+      redis.call('HDEL', KEYS[10], i - 1)
     end
     answer[1] = full and answer[1] or i
   end

@@ -25,15 +25,15 @@ local function leave_group(id, group)
   end
 end
 
--- `ending` is {id, group or '', body key or 0, dedupe key or 0, when its window ends}. Keys are given
--- by their place among the last `key_count` of KEYS.
+-- `ending` is {id, group or '', dedupe key or 0, when its window ends, bodies key or 0, its field there}.
+-- Keys are given by their place among the last `key_count` of KEYS.
 local function finish(ending, key_count)
-  local id, group, body, dedupe, window_end = unpack(ending)
+  local id, group, dedupe, window_end, bodies, field = unpack(ending)
   if group ~= '' then
     leave_group(id, group)
   end
-  if body > 0 then
-    redis.call('UNLINK', KEYS[#KEYS - key_count + body])
+  if bodies > 0 then
+    redis.call('HDEL', KEYS[#KEYS - key_count + bodies], field)
   end
   if dedupe > 0 then
     redis.call('PEXPIREAT', KEYS[#KEYS - key_count + dedupe], digits(window_end))

@@ -3,12 +3,12 @@
 --
 -- KEYS     (see store.lua), the sender's receipt, then those of single messages
 -- ARGV     deadline, how long to keep the receipt in ms, the batch's number, max length or 0,
---          details (see accept.lua) or '', then the envelopes
+--          1 if bodies are staged, details (see accept.lua) or '', then the envelopes
 -- Returns  what `accept` does.
 
-local receipt, FIRST = KEYS[8], 6
+local receipt, FIRST = KEYS[8], 7
 local deadline, memory, number, max_length = tonumber(ARGV[1]), ARGV[2], ARGV[3], tonumber(ARGV[4])
-local count = #ARGV - FIRST + 1
+local staged, count = ARGV[5] == '1', #ARGV - FIRST + 1
 
 local last, answered = string.match(redis.call('GET', receipt) or '0 ', '^(%d+) (.*)')
 if last == number then
@@ -17,7 +17,11 @@ elseif now > deadline or tonumber(last) > tonumber(number) then
   return too_late()
 end
 
-if ARGV[5] == '' and max_length == 0 then
+if ARGV[6] == '' and max_length == 0 then
+  if staged then
+    room_for(staged, 0)
+    keep_bodies()
+  end
   if call_sliced('RPUSH', ready, ARGV, FIRST) == count then
     wake()
   end
@@ -25,10 +29,10 @@ if ARGV[5] == '' and max_length == 0 then
   return {count}
 end
 
-local details = ARGV[5] ~= '' and cmsgpack.unpack(ARGV[5]) or {}
-local room = room_for(details, max_length)
+local details = ARGV[6] ~= '' and cmsgpack.unpack(ARGV[6]) or {}
+local room = room_for(staged, max_length)
 -- A server that is out of memory refuses this first write, before anything has changed.
 redis.call('SET', receipt, last .. ' ' .. answered, 'PX', memory)
-local answer = accept(ARGV, FIRST, details, room)
+local answer = accept(ARGV, FIRST, staged, details, room)
 redis.call('SET', receipt, number .. ' ' .. cmsgpack.pack(answer), 'PX', memory)
 return answer

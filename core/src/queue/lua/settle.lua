@@ -10,7 +10,8 @@ local function settle()
   if ARGV[2] == '' then
     return false
   end
-  local emptied, returned, suspected, retried, died, endings, key_count = unpack((cmsgpack.unpack(ARGV[2])))
+  local emptied, returned, suspected, retried, died, endings, bodies, key_count =
+    unpack((cmsgpack.unpack(ARGV[2])))
   local committed = {}
 
   -- Each entry is its batch, its index there, and `width` values. One that a transaction has acked is skipped.
@@ -32,6 +33,9 @@ local function settle()
   each(retried, 2, function(envelope, delay) schedule(envelope, due_after(delay)) end)
   each(died, 2, function(element, why) redis.call('XADD', dead, '*', 'envelope', element, 'error', why) end)
   each(endings, 1, function(ending) finish(ending, key_count) end)
+  for _, fields in ipairs(bodies) do
+    call_sliced('HDEL', KEYS[#KEYS - key_count + fields[1]], fields, 2)
+  end
   local wrote = flush()
   for _, batch in ipairs(emptied) do
     redis.call('HDEL', claims, token .. ':' .. digits(batch), committed_field(token, batch))

@@ -1,0 +1,183 @@
+//! The life of one socket: writes whatever has queued up in one go, and matches replies to calls.
+//!
+//! It knows how many bytes have left, so it can tell a request that was never sent from one that got no reply.
+
+use std::collections::VecDeque;
+use std::io;
+use std::ops::Range;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::{Buf, Bytes};
+use tokio::time::{Instant, Sleep, sleep};
+
+use super::link::{Backlog, Broken, Call, TICK};
+use super::socket::Socket;
+use super::spin::Spin;
+use super::{Endpoint, Reply};
+
+/// The most that is gathered for one write.
+const WRITE_SIZE: usize = 256 * 1024;
+
+struct InFlight {
+    call: Call,
+    /// Where the request lies in all that is written to this socket.
+    bytes: Range<u64>,
+    replies: Vec<Reply>,
+}
+
+pub struct Traffic {
+    socket: Socket,
+    in_flight: VecDeque<InFlight>,
+    /// What is left of the last call in flight.
+    parts: VecDeque<Bytes>,
+    /// Reused, since fresh memory costs more than the copy.
+    output: Vec<u8>,
+    output_sent: usize,
+    written: u64,
+    /// Ticks since the oldest call last came nearer to its reply. Counting ticks, not time, keeps a
+    /// pause of this process from passing for silence of the server.
+    silent_ticks: u32,
+    tick: Pin<Box<Sleep>>,
+    spin: Spin,
+}
+
+impl Traffic {
+    pub fn new(socket: Socket) -> Self {
+        let (in_flight, tick) = (VecDeque::new(), Box::pin(sleep(TICK)));
+        Self {
+            socket,
+            in_flight,
+            parts: VecDeque::new(),
+            output: Vec::new(),
+            output_sent: 0,
+            written: 0,
+            silent_ticks: 0,
+            tick,
+            spin: Spin::default(),
+        }
+    }
+
+    /// Ready when the link is dropped and done, or the socket is broken.
+    pub fn poll(&mut self, cx: &mut Context<'_>, backlog: &mut Backlog) -> Poll<io::Result<()>> {
+        backlog.gather(cx);
+        let was_idle = self.in_flight.is_empty();
+        self.write(cx, &mut backlog.waiting)?;
+        if was_idle && (1..=2).contains(&self.in_flight.len()) {
+            self.spin.start();
+        }
+        self.read(cx)?;
+        self.spin.poll(cx, !self.in_flight.is_empty());
+        let awaited = |call: &Call| !call.answer.is_closed();
+        if backlog.dropped
+            && !self.in_flight.iter().map(|sent| &sent.call).chain(&backlog.waiting).any(awaited)
+        {
+            return Poll::Ready(Ok(()));
+        }
+        while !self.in_flight.is_empty() && self.tick.as_mut().poll(cx).is_ready() {
+            let (due, now) = (self.tick.deadline(), Instant::now());
+            self.tick.as_mut().reset(if now < due + TICK { due + TICK } else { now + TICK });
+            let silence = TICK * self.silent_ticks;
+            self.silent_ticks = self.silent_ticks.saturating_add(1);
+            if !silence.is_zero() && silence + TICK >= self.bearable_silence() {
+                let cause = format!("it was silent for {:?}", silence + TICK);
+                return Poll::Ready(Err(io::Error::new(io::ErrorKind::TimedOut, cause)));
+            }
+        }
+        Poll::Pending
+    }
+
+    /// An impatient request may break the connection only if that harms no other.
+    fn bearable_silence(&self) -> Duration {
+        let patience = || self.in_flight.iter().map(|sent| sent.call.patience);
+        let once = patience().filter(|patience| !patience.repeatable).map(|patience| patience.silence).max();
+        once.or_else(|| patience().map(|patience| patience.silence).min()).unwrap_or(Duration::MAX)
+    }
+
+    fn write(&mut self, cx: &mut Context<'_>, waiting: &mut VecDeque<Call>) -> io::Result<()> {
+        if self.in_flight.is_empty() && !waiting.is_empty() {
+            if !self.socket.is_quiet() {
+                return Err(io::ErrorKind::ConnectionReset.into());
+            }
+            self.silent_ticks = 0;
+        }
+        loop {
+            if self.output_sent == self.output.len() {
+                self.gather_output(waiting);
+            }
+            let unsent = &self.output[self.output_sent..];
+            if unsent.is_empty() {
+                return Ok(());
+            }
+            let Poll::Ready(count) = self.socket.poll_write(cx, unsent)? else { return Ok(()) };
+            if self.in_flight.front().is_some_and(|oldest| self.written < oldest.bytes.end) {
+                self.silent_ticks = 0;
+            }
+            self.output_sent += count;
+            self.written += count as u64;
+        }
+    }
+
+    /// Refills the output buffer, moving calls into flight as it needs their bytes.
+    fn gather_output(&mut self, waiting: &mut VecDeque<Call>) {
+        self.output.clear();
+        self.output_sent = 0;
+        while self.output.len() < WRITE_SIZE {
+            if let Some(part) = self.parts.front_mut() {
+                let count = part.len().min(WRITE_SIZE - self.output.len());
+                self.output.extend_from_slice(&part[..count]);
+                part.advance(count);
+                if part.is_empty() {
+                    self.parts.pop_front();
+                }
+            } else if let Some(call) = waiting.pop_front() {
+                if !call.answer.is_closed() {
+                    let start = self.written + self.output.len() as u64;
+                    self.parts.extend(call.request.parts().cloned());
+                    self.in_flight.push_back(InFlight {
+                        bytes: start..start + call.request.len() as u64,
+                        call,
+                        replies: Vec::new(),
+                    });
+                }
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn read(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
+        while self.socket.poll_fill(cx)?.is_ready() {
+            self.silent_ticks = 0;
+            while let Some(reply) = self.socket.buffered_reply()? {
+                let oldest =
+                    self.in_flight.front_mut().ok_or_else(|| io::Error::other("it replied unasked"))?;
+                oldest.replies.push(reply);
+                if oldest.replies.len() == oldest.call.request.replies
+                    && let Some(InFlight { call, replies, .. }) = self.in_flight.pop_front()
+                {
+                    let _ = call.answer.send(Ok(replies));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails the calls that may have run, and keeps the others for the next socket.
+    pub fn abandon(self, endpoint: &Endpoint, cause: &io::Error, backlog: &mut Backlog) {
+        for InFlight { call, bytes, replies } in self.in_flight.into_iter().rev() {
+            if bytes.start < self.written {
+                let (error, written) = (
+                    endpoint.unanswered(cause).of_broken_connection(),
+                    (self.written - bytes.start) as usize,
+                );
+                let _ = call.answer.send(Err(Broken { error, replies, written }));
+            } else {
+                backlog.waiting.push_front(call);
+            }
+        }
+        let now = Instant::now();
+        backlog.fail(&endpoint.unavailable(cause), |patience| patience.connect_by <= now);
+    }
+}
