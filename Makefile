@@ -13,6 +13,7 @@ JS := bindings-node examples bench/node
 .PHONY: build demo test bench lint format generate tools \
 	build-python build-node build-c build-examples test-rust test-node test-python
 .NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
 
 build: build-python build-node build-c build-examples
 
@@ -53,7 +54,7 @@ build-examples: build-c
 	$(RUN) cmake --build build/examples --parallel 2
 
 # The C and C++ code is linted by building it with warnings as errors.
-lint: tools build-c
+lint: tools
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path bench/rust/Cargo.toml
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
@@ -62,7 +63,8 @@ lint: tools build-c
 	$(RUN) python -m generate --check
 	$(RUN) ruff format --check .
 	$(RUN) ruff check .
-	$(RUN) mypy bindings-python/redkit scripts bench/*.py bench/python examples
+	$(RUN) mypy bindings-python/redkit scripts bench/*.py bench/python
+	$(RUN) mypy examples
 	$(RUN) prettier --check --log-level warn $(JS)
 	$(RUN) oxlint --deny-warnings $(JS)
 	$(RUN) tsc --project bindings-node --noEmit

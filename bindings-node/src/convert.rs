@@ -69,7 +69,7 @@ pub fn body(content: Content<'_>, json: bool) -> Body {
 pub fn content<'a>(env: &'a Env, body: &Body) -> Result<Unknown<'a>> {
     match body.kind() {
         BodyKind::Bytes => BufferSlice::copy_from(env, body.bytes())?.into_unknown(env),
-        BodyKind::Text | BodyKind::Json => String::from_utf8_lossy(body.bytes()).as_ref().into_unknown(env),
+        BodyKind::Text | BodyKind::Json => crate::replies::text(env, body.bytes()),
     }
 }
 

@@ -22,6 +22,14 @@ pub struct Replies<'a, 'f> {
     pub buffers: bool,
 }
 
+/// Decodes UTF-8 as Node does, with replacement characters for what is not.
+pub fn text<'a>(env: &'a Env, bytes: &[u8]) -> Result<Unknown<'a>> {
+    match str::from_utf8(bytes) {
+        Ok(valid) => valid.into_unknown(env),
+        Err(_) => String::from_utf8_lossy(bytes).into_owned().into_unknown(env),
+    }
+}
+
 impl<'a> Replies<'a, '_> {
     pub fn error(&self, error: &redkit::Error) -> Result<Unknown<'a>> {
         self.make_error.call(Fault {
@@ -44,9 +52,7 @@ impl<'a> Replies<'a, '_> {
             Reply::Status(bytes) | Reply::Bulk(bytes) if self.buffers => {
                 BufferSlice::copy_from(env, bytes)?.into_unknown(env)
             }
-            Reply::Status(bytes) | Reply::Bulk(bytes) => {
-                String::from_utf8_lossy(bytes).as_ref().into_unknown(env)
-            }
+            Reply::Status(bytes) | Reply::Bulk(bytes) => text(env, bytes),
             Reply::Array(items) => self.list(items),
             Reply::Error(error) => self.error(error),
         }

@@ -195,7 +195,8 @@ fn snapshot<'py>(py: Python<'py>, message: &Snapshot) -> PyResult<Any<'py>> {
     let death = message.death.as_ref();
     imported!(py, "redkit._types", "Snapshot")?.call1((
         message.id.map(|known| id(py, known)),
-        data(py, &message.body)?,
+        // JSON that is valid can still be nested too deep for Python.
+        data(py, &message.body).unwrap_or_else(|_| PyBytes::new(py, message.body.bytes()).into_any()),
         message.attempts,
         message.priority,
         &message.group,

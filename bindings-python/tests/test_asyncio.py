@@ -121,7 +121,7 @@ def test_a_handler_is_cancelled_at_its_time_limit_or_when_a_stop_runs_out(aio):
                 cancelled.put_nowait(None)
 
         await queue.send("x")
-        worker = queue.consume(hang)
+        worker = await queue.consume(hang)
         await started.get()
         await worker.stop(timeout=0.05)
         await cancelled.get()

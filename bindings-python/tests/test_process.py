@@ -186,3 +186,16 @@ def test_a_client_clock_that_is_wrong_by_an_hour_has_no_effect(python, tmp_path,
         """
     process = python(program, LD_PRELOAD=str(shim), SKEW=str(skew))
     assert finished(process) == [str(skew // 3600), "None"]
+
+
+def test_a_standard_error_that_takes_no_more_does_not_stop_a_worker(client, python, until):
+    queue = client.queue("q")
+    queue.send_many(range(3))
+    python("""
+        _, full = os.pipe()
+        os.set_blocking(full, False)
+        os.write(full, bytes(1 << 20))
+        os.dup2(full, 2)
+        client.queue("q").consume(lambda message: message.dead_letter("logged")).wait()
+        """)
+    until(lambda: queue.stats().dead == 3)

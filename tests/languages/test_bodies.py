@@ -30,6 +30,14 @@ def test_node_is_never_given_an_integer_that_it_would_round(client, spawn, until
     assert letter.data == {"id": 2**53 + 1} and "9007199254740993 cannot be held" in letter.error
 
 
+def test_json_too_deep_for_python_fails_its_handler_and_can_be_listed(client, until):
+    body = b"[" * 100_000 + b"]" * 100_000
+    client.rpush("q", b"\xc1RK\x01" + bytes([2, 0, *range(16), 0x80]) + body)
+    with client.queue("q", max_attempts=1).consume(lambda message: message.data):
+        [letter] = until(client.queue("q").dead_letters)
+    assert letter.data == body and "RecursionError" in letter.error
+
+
 @pytest.mark.parametrize(
     ("kind", "body", "reason"), [(1, b"\xff", "UTF-8"), (2, b"{", "JSON"), (2, b"1e999", "exactly")]
 )

@@ -1,7 +1,7 @@
 import asyncio
 import contextlib
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Generator, Mapping
 from typing import Generic, Self, TypeVar
 
 from .. import _native, _process
@@ -47,6 +47,11 @@ class Worker:
         """Waits until it has stopped. Meanwhile Ctrl-C and SIGTERM stop every worker cleanly."""
         with _process.stopping_on_signals():
             await run(self._native.wait())
+
+    def __await__(self) -> Generator[None, None, Self]:
+        """It is already running, so awaiting `consume` is allowed and does nothing."""
+        yield from ()
+        return self
 
     async def __aenter__(self) -> Self:
         return self

@@ -35,18 +35,21 @@ async fn run(session: &Session, name: &Word, command: &Command) -> Result<Reply>
         Kind::Prompt => send(command).await?,
         Kind::LoadsScript => send(command).await.inspect(|sha| session.scripts.remember(sha, command))?,
         Kind::RunsLoadedScript => match (send(command).await?, session.scripts.with_source(command)) {
-            (refused, Some(whole)) if refused.has_code("NOSCRIPT") => send(&whole).await?,
+            (refused, Some(whole)) if refused.has_code("NOSCRIPT") => Box::pin(send(&whole)).await?,
             (reply, _) => reply,
         },
-        Kind::Blocks(limit) => {
-            let borrowed = session.calls.borrow(slot).await?;
-            let reply = borrowed.send(command.into(), patience.blocking(limit)).last();
-            let reply = session.closed.run_until_cancelled(reply).await.ok_or_else(Error::closed)??;
-            borrowed.give_back();
-            reply
-        }
+        // Boxed, as the rare cases would otherwise set the size of every call's future.
+        Kind::Blocks(limit) => Box::pin(block(session, slot, command, patience.blocking(limit))).await?,
     };
     reply.into_result()
+}
+
+async fn block(session: &Session, slot: Slot, command: &Command, patience: Patience) -> Result<Reply> {
+    let borrowed = session.calls.borrow(slot).await?;
+    let reply = borrowed.send(command.into(), patience).last();
+    let reply = session.closed.run_until_cancelled(reply).await.ok_or_else(Error::closed)??;
+    borrowed.give_back();
+    Ok(reply)
 }
 
 impl<'a> Commands for &'a Client {

@@ -44,7 +44,7 @@ impl Command {
     /// Adds one argument that comes in two parts.
     pub(crate) fn push_joined(&mut self, head: &[u8], tail: &[u8]) {
         self.count += 1;
-        self.encoded.reserve(head.len() + tail.len() + 16);
+        self.encoded.reserve((head.len() + tail.len() + 16).max(64));
         put_header(&mut self.encoded, b'$', head.len() + tail.len());
         self.encoded.extend_from_slice(head);
         self.encoded.extend_from_slice(tail);

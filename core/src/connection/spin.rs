@@ -1,13 +1,16 @@
 //! Watching for a reply without going to sleep.
 //!
 //! With the server on the same machine, putting a thread to sleep and waking it takes as long as the rest
-//! of the round trip, and about as much CPU. So a lone call keeps polling for a moment first. Where replies
+//! of the round trip, and about as much CPU. So a caller keeps polling for a moment first. Where replies
 //! come later than that, as over a network or on a busy machine, it soon stops trying.
 
 use std::task::Context;
 use std::time::{Duration, Instant};
 
 const LIMIT: Duration = Duration::from_micros(70);
+/// A batch may take this much longer for each call in it, up to a point.
+const PER_CALL: Duration = Duration::from_micros(2);
+const MAX_CALLS: usize = 128;
 /// At worst, one call in this many spins in vain.
 const MAX_SKIP: u32 = 1024;
 
@@ -20,9 +23,10 @@ pub struct Spin {
 }
 
 impl Spin {
-    /// A request has left on an idle connection.
-    pub fn start(&mut self) {
-        self.until = (self.skip == 0).then(|| Instant::now() + LIMIT);
+    /// These many calls have left on an idle connection.
+    pub fn start(&mut self, calls: usize) {
+        self.until =
+            (self.skip == 0).then(|| Instant::now() + LIMIT + PER_CALL * calls.min(MAX_CALLS) as u32);
         self.skip = self.skip.saturating_sub(1);
     }
 

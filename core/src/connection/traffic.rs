@@ -65,7 +65,7 @@ impl Traffic {
         let was_idle = self.in_flight.is_empty();
         self.write(cx, &mut backlog.waiting)?;
         if was_idle && (1..=2).contains(&self.in_flight.len()) {
-            self.spin.start();
+            self.spin.start(self.in_flight.len());
         }
         self.read(cx)?;
         self.spin.poll(cx, !self.in_flight.is_empty());

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::changes::{Outcome, ending};
 use super::courier::{Courier, Left, Order};
+use super::envelope::Envelope;
 use super::snapshot::{self, MAX_PAGE, envelope_of};
 use super::{MessageId, Queue, Snapshot};
 use crate::connection::{Request, script};
@@ -91,31 +92,26 @@ impl Queue {
     /// neither, as when it has already been delivered.
     pub async fn cancel(&self, id: MessageId) -> Result<bool> {
         self.doing("cancel a message of queue", async {
-            let (session, keys) = (self.client.session()?, &self.spec.keys);
-            let read = Command::new("HGET").arg(&keys.parked).arg(id.to_bytes());
-            let element = session.calls.query(keys.name.slot, &read).await?;
-            Ok(self.remove_parked(&session, [&element]).await? == 1)
+            // Most own no other key. For one that does, the first try brings the envelope that names them.
+            let session = self.client.session()?;
+            let mut reply = self.remove_parked(&session, &[Envelope::new(id, "".into())], true).await?;
+            if let Some(envelope) = reply.as_bytes().and_then(envelope_of) {
+                reply = self.remove_parked(&session, &[envelope], false).await?;
+            }
+            Ok(reply == Reply::Int(1))
         })
         .await
     }
 
-    async fn remove_parked(
-        &self,
-        session: &Session,
-        elements: impl IntoIterator<Item = &Reply>,
-    ) -> Result<u64> {
+    async fn remove_parked(&self, session: &Session, envelopes: &[Envelope], guessed: bool) -> Result<Reply> {
         let (keys, mut endings, mut own_keys) = (&self.spec.keys, List::default(), Vec::new());
-        let envelopes = elements.into_iter().filter_map(|element| envelope_of(element.as_bytes()?));
-        envelopes.for_each(|envelope| _ = endings.list(&ending(keys, &envelope, false, &mut own_keys)));
-        if endings.is_empty() {
-            return Ok(0);
-        }
+        envelopes.iter().for_each(|envelope| _ = endings.list(&ending(keys, envelope, false, &mut own_keys)));
         let (receipt, list) = (keys.receipt(&session.id_for(session.next_number())), endings.encode());
         let answer = session.calls.run_once(keys.name.slot, Duration::MAX, |attempt| {
             let invocation = keys.invoke(&CANCEL, &[&receipt], &own_keys).int(attempt.deadline);
-            invocation.millis(session.endpoint.memory()).arg(&list).int(own_keys.len())
+            invocation.millis(session.endpoint.memory()).arg(&list).int(own_keys.len()).flag(guessed)
         });
-        answer.await?.value.parse(Reply::as_count)
+        Ok(answer.await?.value)
     }
 
     /// Deletes the messages that are waiting or delayed, and returns how many. Running messages and dead
@@ -138,8 +134,11 @@ impl Queue {
                 [next, pairs] => Some((next.as_bytes()?.clone(), pairs.as_array()?)),
                 _ => None,
             })?;
-            removed +=
-                self.remove_parked(session, pairs.iter().skip(1).step_by(2).collect::<Vec<_>>()).await?;
+            let envelopes: Vec<_> =
+                pairs.iter().skip(1).step_by(2).filter_map(|one| envelope_of(one.as_bytes()?)).collect();
+            if !envelopes.is_empty() {
+                removed += self.remove_parked(session, &envelopes, false).await?.parse(Reply::as_count)?;
+            }
             if cursor == "0" {
                 return Ok(removed);
             }

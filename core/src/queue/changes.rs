@@ -131,7 +131,11 @@ impl Changes {
     fn bury(&mut self, spec: &Spec, place: Place, envelope: &Envelope, error: &str) {
         let end =
             (0..=error.len().min(MAX_ERROR_BYTES)).rfind(|&end| error.is_char_boundary(end)).unwrap_or(0);
-        tracing::warn!("message {} of queue {:?} is dead: {:?}", envelope.id, spec.name(), &error[..end]);
+        // One line for each exchange, however many die in it.
+        if self.died.is_empty() {
+            let (id, queue) = (envelope.id, spec.name());
+            tracing::warn!("queue {queue:?} has new dead letters, starting with {id}: {:?}", &error[..end]);
+        }
         entry(&mut self.died, place).bytes(envelope.encode()).bytes(&error[..end]);
         self.end(spec, place, envelope);
     }

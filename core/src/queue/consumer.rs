@@ -10,7 +10,7 @@ use super::changes::{Outcome, SUSPECT_AFTER};
 use super::courier::{Courier, Haul, Left, Order, Trip};
 use super::holdings::Place;
 use super::marker::Marker;
-use super::pace::BYTES_AHEAD;
+use super::pace::{BYTES_AHEAD, weight};
 use super::snapshot::{fetch_bodies, prefix_within};
 use super::tray::{Delivery, Lanes, Phase, Settlement, State, Tray};
 use super::{Spec, dead, recovery};
@@ -309,7 +309,7 @@ impl Consumer {
     }
 
     /// Reads a batch and fetches its large bodies. Returns what can be delivered, the outcomes of the
-    /// rest, and the size of the whole.
+    /// rest, and the weight of the whole.
     async fn open(&self, places: &[Place]) -> (Vec<Delivery>, Vec<Settlement>, usize) {
         let (mut deliveries, mut rejects) = (Vec::with_capacity(places.len()), Vec::new());
         let mut reject = |place, outcome| rejects.push(Settlement { place, outcome, confirm: None });
@@ -319,9 +319,9 @@ impl Consumer {
                 Err(why) => reject(place, Outcome::Dead { error: why.into() }),
             }
         }
-        let sizes = deliveries.iter().map(|delivery| delivery.envelope.size());
-        let (bytes, fitting) =
-            (sizes.clone().fold(0, usize::saturating_add), prefix_within(sizes, BYTES_AHEAD));
+        let bytes =
+            deliveries.iter().map(|delivery| weight(&delivery.envelope)).fold(0, usize::saturating_add);
+        let fitting = prefix_within(deliveries.iter().map(|delivery| delivery.envelope.size()), BYTES_AHEAD);
         deliveries.drain(fitting..).for_each(|surplus| reject(surplus.place, Outcome::GiveBack));
 
         let mut envelopes: Vec<_> = deliveries.iter_mut().map(|delivery| &mut delivery.envelope).collect();

@@ -5,11 +5,20 @@
 
 use std::time::Duration;
 
+use super::envelope::Envelope;
+
 const WORK_AHEAD: Duration = Duration::from_millis(10);
 const MAX_AHEAD: usize = 1024;
 const MAX_CLAIM: usize = 512;
 /// The most body bytes that a consumer fetches at once or keeps ahead, unless one message is larger.
 pub const BYTES_AHEAD: usize = 4 << 20;
+
+/// What a message counts for against [`BYTES_AHEAD`]. A group or a dedupe key takes the server several
+/// commands to settle, so fewer of those are held at once, which keeps each exchange short.
+pub fn weight(envelope: &Envelope) -> usize {
+    let costly = envelope.group().or(envelope.dedupe_key()).is_some();
+    envelope.size().max(if costly { BYTES_AHEAD / 128 } else { 0 })
+}
 
 #[derive(Default)]
 pub struct Pace {

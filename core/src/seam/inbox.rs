@@ -176,7 +176,7 @@ impl Inner {
             self.runtime.block_on(async {
                 shared.start(ops);
                 yield_now().await;
-                self.spin.start();
+                self.spin.start(self.shared.active.load(SeqCst));
                 let idle = || self.shared.active.load(SeqCst) == 0;
                 poll_fn(|cx| if self.spin.poll(cx, !idle()) { Poll::Pending } else { Poll::Ready(()) }).await;
             });

@@ -30,7 +30,9 @@ use crate::{Command, Message, Scan, ScanOptions};
 pub fn client(url: Option<&str>, options: ClientOptions) -> Result<Client> {
     static LOGGING: std::sync::Once = std::sync::Once::new();
     LOGGING.call_once(|| {
+        // Reporting a failed write would panic, and a host's standard error may be closed or non-blocking.
         let _ = tracing_subscriber::fmt()
+            .log_internal_errors(false)
             .with_writer(std::io::stderr)
             .with_max_level(tracing::Level::WARN)
             .try_init();
