@@ -9,9 +9,12 @@ export PYO3_PYTHON := $(CURDIR)/.venv/bin/python
 # Some versions of make look for a simple command on their own PATH, not the one above.
 RUN := env
 JS := bindings-node examples bench/node
+# The scenarios mostly wait, so more of them than there are cores can run at once.
+CARGO_TEST := cargo test --locked --all-features --package redkit --package redkit-c --package redkit-tests -- --test-threads 6
+PORTABLE := lock:: queue:: queue_features:: queue_model:: pipeline:: pubsub::
 
-.PHONY: build demo test bench lint format generate tools \
-	build-python build-node build-c build-examples test-rust test-node test-python
+.PHONY: build demo test test-servers bench lint format generate tools \
+	build-python build-node build-c build-examples test-rust test-deployments test-node test-python
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -20,7 +23,10 @@ build: build-python build-node build-c build-examples
 demo: build
 	@$(RUN) python examples/red-packet/run.py
 
-test: lint test-rust test-node test-python
+test: lint test-rust test-deployments test-node test-python
+
+test-servers: tools
+	scripts/test-servers
 
 bench: build
 	$(RUN) python bench/run.py $(ROWS)
@@ -70,9 +76,14 @@ lint: tools
 	$(RUN) tsc --project bindings-node --noEmit
 	$(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only -Ibindings-c/include bench/cpp/driver.cpp
 
-# The scenarios mostly wait, so more of them than there are cores can run at once.
 test-rust: tools
-	cargo test --locked --all-features --package redkit --package redkit-c --package redkit-tests -- --test-threads 6
+	$(CARGO_TEST)
+
+# The scenarios that do not choose their own deployment, again on each of the others.
+test-deployments: tools
+	for kind in tls replicas sentinel cluster; do \
+		REDKIT_DEPLOYMENT=$$kind $(CARGO_TEST) --quiet $(PORTABLE) || exit; \
+	done
 
 test-node: build-node
 	$(RUN) python scripts/throwaway.py node --test --test-reporter spec bindings-node/tests/*.test.mjs

@@ -243,6 +243,11 @@ enum redkit_code redkit_client_new(struct redkit_str url,
 // Connects now, to find a wrong address or password early.
 enum redkit_code redkit_client_connect(const struct redkit_client *client);
 
+// Replaces the URL's credentials. An empty `user` means none. Held locks and running workers carry on.
+enum redkit_code redkit_client_set_credentials(const struct redkit_client *client,
+                                               struct redkit_str user,
+                                               struct redkit_str password);
+
 // Runs any command, once.
 enum redkit_code redkit_client_call(const struct redkit_client *client,
                                     struct redkit_args command,

@@ -42,6 +42,21 @@ pub extern "C" fn redkit_client_connect(client: Option<&redkit_client>) -> redki
     })
 }
 
+/// Replaces the URL's credentials. An empty `user` means none. Held locks and running workers carry on.
+#[unsafe(no_mangle)]
+pub extern "C" fn redkit_client_set_credentials(
+    client: Option<&redkit_client>,
+    user: redkit_str,
+    password: redkit_str,
+) -> redkit_code {
+    guarded(|| {
+        given("client", client)?
+            .client
+            .set_credentials(user.optional_text("user")?, password.text("password")?);
+        Ok(())
+    })
+}
+
 /// Runs any command, once.
 #[unsafe(no_mangle)]
 pub extern "C" fn redkit_client_call(

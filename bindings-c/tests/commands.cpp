@@ -64,6 +64,12 @@ TEST(transactions_under_contention_under_a_guard_and_with_an_ack) {
   CHECK(throws<std::domain_error>("no", [&] { client.transaction(refuse); }) && client.get("n") == "20");
 }
 
+TEST(fresh_credentials_reach_the_core) {
+  client.call({"ACL", "SETUSER", "ada", "on", ">pw", "+@all"});
+  client.set_credentials("ada", "pw");
+  CHECK(client.call({"ACL", "WHOAMI"}).text == "ada");
+}
+
 TEST(a_subscription_gives_messages_and_gaps) {
   const auto subscription = client.subscribe("a", "b*");
   CHECK(!subscription.receive(10ms) && client.publish("bee", "hi") == 1);

@@ -33,6 +33,8 @@ export interface ClientOptions {
   poolIdle?: number;
   /** How long one waits for a free connection, in ms. Default: 5000. */
   poolWait?: number;
+  /** How many replicas must have a grant, a renewal or a send. Default: one, if there are any. */
+  replicas?: number;
 }
 
 /** A handle on one server. An idle one does not keep the process alive. */
@@ -54,6 +56,14 @@ export class Client extends Awaiting {
   async connect(): Promise<this> {
     await run((inbox) => this.#native.connect(inbox));
     return this;
+  }
+
+  /** Replaces the URL's credentials. Held locks and running workers carry on. */
+  setCredentials(user: string | undefined, password: string): void {
+    if (typeof (user ?? "") !== "string" || typeof password !== "string") {
+      throw new InvalidArgument("the user and the password must be strings");
+    }
+    this.#native.setCredentials(user, password);
   }
 
   /** @internal */

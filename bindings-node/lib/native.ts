@@ -13,6 +13,7 @@ export interface Inbox {
 
 export interface Client {
   connect(inbox: Inbox): Id<void>;
+  setCredentials(user: string | undefined, password: string): void;
   call(inbox: Inbox, args: Content[], buffers: boolean): Id<unknown>;
   pipeline(atomic: boolean): Pipeline;
   transaction(options: Entries): Transaction;

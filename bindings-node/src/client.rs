@@ -27,6 +27,11 @@ impl Client {
     }
 
     #[napi(catch_unwind)]
+    pub fn set_credentials(&self, user: Option<String>, password: String) {
+        self.client.set_credentials(user.as_deref(), &password);
+    }
+
+    #[napi(catch_unwind)]
     pub fn call(&self, inbox: &mut Inbox, args: Vec<Content<'_>>, buffers: bool) -> u32 {
         inbox.submit_buffering(op::call(&self.client, command(args)), buffers)
     }

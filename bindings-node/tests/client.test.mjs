@@ -81,6 +81,13 @@ test("a mistake is named and nothing is sent", async (t) => {
   assert.deepEqual(await client.call("KEYS", `${namespace}*`), []);
 });
 
+test("fresh credentials reach the core", async (t) => {
+  const { client, namespace: user } = await open(t);
+  await client.call("ACL", "SETUSER", user, "on", ">pw", "+@all");
+  client.setCredentials(user, "pw");
+  assert.equal(await client.call("ACL", "WHOAMI"), user);
+});
+
 test("a panic becomes an error", async () => {
   const { run } = require("../dist/run.js");
   await assert.rejects(

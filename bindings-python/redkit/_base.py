@@ -23,6 +23,10 @@ class ClientBase:
         self._native = _native.Client(url, bool(decode_responses), options)
         _process.tidy_at_exit(self._native)
 
+    def set_credentials(self, user: str | None, password: str) -> None:
+        """Replaces the URL's credentials. Held locks and running workers carry on."""
+        self._native.set_credentials(user, password)
+
     def register_script(self, script: str | bytes) -> Script:
         """A Lua script to call as `script(keys, args)`, here or with `client=` a pipeline."""
         return Script(self, script)

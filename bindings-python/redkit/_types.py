@@ -24,6 +24,8 @@ class ClientOptions(TypedDict, total=False):
     """How many of their connections stay open when idle. Default: 32."""
     pool_wait: Duration | None
     """How long one waits for a free connection. Default: 5 s."""
+    replicas: int | None
+    """How many replicas must have a grant, a renewal or a send. Default: one, if there are any."""
 
 
 class TransactionOptions(TypedDict, total=False):

@@ -28,6 +28,10 @@ impl Client {
         op::connect(&self.client).into()
     }
 
+    fn set_credentials(&self, user: Option<&str>, password: &str) {
+        self.client.set_credentials(user, password);
+    }
+
     fn call(&self, args: &Bound<'_, PyTuple>) -> PyResult<Op> {
         Ok(Op::decoding(op::call(&self.client, command(args)?), self.decode))
     }

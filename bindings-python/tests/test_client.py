@@ -40,6 +40,15 @@ def test_a_wrong_password_is_named_and_not_shown(server):
     assert "hunter2" not in f"{caught.value!r} {redkit.Client(url)!r}"
 
 
+def test_fresh_credentials_and_a_strict_replica_count_reach_the_core(client, server):
+    client.call("ACL", "SETUSER", "ada", "on", ">pw", "~*", "+@all")
+    strict = redkit.connect(server.url, replicas=1, timeout=0.3)
+    strict.set_credentials("ada", "pw")
+    assert strict.call("ACL", "WHOAMI") == b"ada"
+    with pytest.raises(redkit.OutcomeUnknown):
+        strict.queue("q").send("x")
+
+
 def test_the_url_comes_from_the_environment_or_is_an_error(server, monkeypatch):
     monkeypatch.setenv("REDIS_URL", server.url)
     assert redkit.connect().call("PING") == b"PONG"

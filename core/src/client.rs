@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::connection::{Endpoint, Server};
+use crate::connection::{Credentials, Dialer, Endpoint, Server, Slot};
 use crate::fork::PerProcess;
 use crate::keys::Namespace;
 use crate::session::Session;
@@ -33,6 +33,9 @@ pub struct ClientOptions {
     pub pool_idle: usize,
     /// How long one waits for a free connection. Default: 5 s.
     pub pool_wait: Duration,
+    /// How many replicas must have a grant, a renewal or a send before it counts. Default: one, where the
+    /// primary has any.
+    pub replicas: Option<usize>,
 }
 
 impl Default for ClientOptions {
@@ -44,6 +47,7 @@ impl Default for ClientOptions {
             pool_size: 128,
             pool_idle: 32,
             pool_wait: Duration::from_secs(5),
+            replicas: None,
         }
     }
 }
@@ -70,6 +74,10 @@ impl ClientOptions {
         Self { pool_idle, ..self }
     }
 
+    pub fn replicas(self, replicas: usize) -> Self {
+        Self { replicas: Some(replicas), ..self }
+    }
+
     pub fn pool_wait(self, pool_wait: Duration) -> Self {
         Self { pool_wait, ..self }
     }
@@ -81,6 +89,7 @@ pub struct Client(Arc<Shared>);
 
 struct Shared {
     server: Server,
+    dialer: Arc<Dialer>,
     namespace: Namespace,
     options: ClientOptions,
     session: PerProcess<Session>,
@@ -92,8 +101,11 @@ impl Client {
     pub fn new(url: &str, options: ClientOptions) -> Result<Self> {
         limits::duration("timeout", options.timeout, limits::MIN_TIMEOUT)?;
         limits::count("pool_size", options.pool_size, limits::MAX_CONCURRENCY)?;
+        let server = Server::parse(url)?;
+        let tls = server.tls.as_ref().map(|files| files.load()).transpose()?;
         Ok(Self(Arc::new(Shared {
-            server: Server::parse(url)?,
+            dialer: Arc::new(Dialer { tls, credentials: server.credentials.clone().into() }),
+            server,
             namespace: Namespace::new(options.namespace.clone())?,
             options,
             session: PerProcess::default(),
@@ -110,7 +122,17 @@ impl Client {
 
     /// Connects now, to find a wrong address or password early.
     pub async fn connect(&self) -> Result<()> {
-        self.session()?.calls.survey().await.map(drop)
+        let ping = Command::new("PING");
+        self.session()?.calls.read(Slot::ANY, (&ping).into()).await.map(drop)
+    }
+
+    /// Replaces the URL's user and password, for credentials that rotate. New connections log in with them,
+    /// and open ones do before their next request, so held locks and running workers carry on.
+    pub fn set_credentials(&self, user: Option<&str>, password: &str) {
+        self.0
+            .dialer
+            .credentials
+            .store(Arc::new(Credentials { user: user.map(Into::into), password: Some(password.into()) }));
     }
 
     /// Runs any command, once. One that would change the shared connection's state is refused.
@@ -176,12 +198,12 @@ impl Client {
     }
 
     pub(crate) fn session(&self) -> Result<Arc<Session>> {
-        let Shared { server, namespace, options, session, closed } = &*self.0;
+        let Shared { server, dialer, namespace, options, session, closed } = &*self.0;
         if closed.load(Ordering::SeqCst) {
             return Err(Error::closed());
         }
         session.get_or_make(|| {
-            let endpoint = Endpoint::new(server.clone(), options.clone());
+            let endpoint = Endpoint::new(server.clone(), dialer.clone(), options.clone());
             Session::new(endpoint, namespace.clone()).map(Arc::new)
         })
     }
@@ -189,6 +211,6 @@ impl Client {
 
 impl std::fmt::Debug for Client {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Client({})", self.0.server.address)
+        write!(f, "Client({})", self.0.server.addresses[0])
     }
 }

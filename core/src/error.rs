@@ -134,7 +134,7 @@ impl Error {
         let code = text.split(' ').next().unwrap_or_default();
         let kind = match code {
             "NOAUTH" | "WRONGPASS" => ErrorKind::AuthError,
-            "LOADING" | "BUSY" | "MASTERDOWN" => ErrorKind::Unavailable,
+            "LOADING" | "BUSY" | "MASTERDOWN" | "NOREPLICAS" => ErrorKind::Unavailable,
             _ => ErrorKind::ServerError,
         };
         Self { server_code: Some(code.into()), ..Self::new(kind, text.replace(char::is_control, " ")) }

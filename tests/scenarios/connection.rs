@@ -5,7 +5,7 @@ use crate::support::*;
 
 #[tokio::test]
 async fn urls_select_user_password_database_and_socket() {
-    let server = Server::start(&["--requirepass", "p@ss/word"]);
+    let server = Server::start("requirepass p@ss/word");
     let admin = connect(&format!("redis://:p%40ss%2Fword@127.0.0.1:{}/3", server.port)).await.unwrap();
     admin.call(command("ACL SETUSER ada on >secret ~* +@all")).await.unwrap();
     admin.call(command("SET where three")).await.unwrap();
@@ -17,7 +17,7 @@ async fn urls_select_user_password_database_and_socket() {
 
 #[tokio::test]
 async fn wrong_credentials_are_named_and_never_shown() {
-    let server = Server::start(&["--requirepass", "right"]);
+    let server = Server::start("requirepass right");
     let at = |credentials: &str, path: &str| format!("redis://{credentials}127.0.0.1:{}{path}", server.port);
     let error = assert_fails(connect(&at(":hunter2@", "")).await, AuthError, "user or password");
     assert!(!format!("{error:?}").contains("hunter2"));
@@ -27,10 +27,12 @@ async fn wrong_credentials_are_named_and_never_shown() {
 
 #[tokio::test]
 async fn a_refused_password_is_tried_again_on_the_next_call() {
-    let rig = Rig::new().await;
-    let client =
-        Client::new(&format!("redis://ada:pw@127.0.0.1:{}", rig.server.port), ClientOptions::default())
-            .unwrap();
+    let rig = Rig::single().await;
+    let client = Client::new(
+        &format!("redis://ada:pw@127.0.0.1:{}", rig.deployment.servers[0].port),
+        ClientOptions::default(),
+    )
+    .unwrap();
     assert_fails(client.connect().await, AuthError, "refused");
     rig.call("ACL SETUSER ada on >pw ~* +@all").await;
     client.connect().await.unwrap();
@@ -38,13 +40,13 @@ async fn a_refused_password_is_tried_again_on_the_next_call() {
 
 #[tokio::test]
 async fn a_server_that_is_down_is_unavailable_within_the_timeout() {
-    let mut rig = Rig::new().await;
-    let client = Client::new(&rig.server.url(), ClientOptions::default().timeout(ms(1000))).unwrap();
+    let mut rig = Rig::single().await;
+    let client = Client::new(rig.url(), ClientOptions::default().timeout(ms(1000))).unwrap();
     let (lock, queue) = (client.lock("x").unwrap(), client.queue("q").unwrap());
     queue.send("before").await.unwrap();
-    rig.server.kill();
+    rig.server().kill();
 
-    let address = format!("127.0.0.1:{}", rig.server.port);
+    let address = format!("127.0.0.1:{}", rig.deployment.servers[0].port);
     assert_fails(within(ms(1900), client.call(command("INCR n"))).await, Unavailable, &address);
     assert_fails(within(ms(1900), lock.try_acquire()).await, Unavailable, "acquire lock \"x\"");
     assert_fails(within(ms(1900), queue.receive(LONG)).await, Unavailable, "queue \"q\"");
@@ -52,12 +54,12 @@ async fn a_server_that_is_down_is_unavailable_within_the_timeout() {
     for sent in within(ms(1900), join_all([large(), large(), large()])).await {
         assert_fails(sent, Unavailable, "send to queue \"q\"");
     }
-    assert_fails(within(ms(1900), connect(&rig.server.url())).await, Unavailable, &address);
+    assert_fails(within(ms(1900), connect(rig.url())).await, Unavailable, &address);
 }
 
 #[tokio::test]
 async fn a_silent_server_is_noticed_within_the_timeout() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let client = rig.proxied(ms(1000)).await;
     rig.proxy.cut(true);
     assert_fails(within(ms(1900), client.call(command("INCR n"))).await, OutcomeUnknown, "silent");
@@ -68,18 +70,18 @@ async fn a_silent_server_is_noticed_within_the_timeout() {
 
 #[tokio::test]
 async fn a_call_rides_out_a_restart() {
-    let mut rig = Rig::new().await;
-    rig.server.kill();
+    let mut rig = Rig::single().await;
+    rig.server().kill();
     let client = rig.client.clone();
     let call = tokio::spawn(async move { client.call(command("INCR n")).await });
     sleep(ms(100)).await;
-    rig.server.restart();
+    rig.server().restart();
     assert_eq!(call.await.unwrap().unwrap(), Reply::Int(1));
 }
 
 #[tokio::test]
 async fn a_command_whose_reply_is_lost_is_never_sent_again() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let client = rig.proxied(LONG).await;
     rig.proxy.trap("INCR", Fault::LoseReply);
     assert_fails(client.call(command("INCR n")).await, OutcomeUnknown, "call \"INCR\"");
@@ -91,7 +93,7 @@ fn an_idle_connection_that_the_server_closed_goes_unnoticed() {
     // Nobody drives this runtime between calls, as with a blocking client.
     let idle = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let other = tokio::runtime::Runtime::new().unwrap();
-    let rig = other.block_on(Rig::new());
+    let rig = other.block_on(Rig::single());
     let client = rig.direct();
     for expected in 1..=20 {
         assert_eq!(idle.block_on(client.call(command("INCR n"))).unwrap(), Reply::Int(expected));
@@ -101,7 +103,7 @@ fn an_idle_connection_that_the_server_closed_goes_unnoticed() {
 
 #[test]
 fn a_client_outlives_the_runtime_that_first_used_it() {
-    let server = Server::start(&[]);
+    let server = Server::start("");
     let queue = Client::new(&server.url(), ClientOptions::default()).unwrap().queue("q").unwrap();
     for sent in 1..=3 {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
@@ -113,7 +115,7 @@ fn a_client_outlives_the_runtime_that_first_used_it() {
 
 #[tokio::test]
 async fn calls_after_a_cancelled_one_get_their_own_replies() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let client = rig.proxied(LONG).await;
     let trap = rig.proxy.trap("cancelled", Fault::DelayReply);
     tokio::select! {
@@ -130,7 +132,7 @@ async fn calls_after_a_cancelled_one_get_their_own_replies() {
 
 #[tokio::test]
 async fn a_blocking_command_holds_up_nobody_and_stops_when_cancelled() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let blocked = async |count| {
         rig.call("INFO clients").await.as_str().unwrap().contains(&format!("blocked_clients:{count}"))
     };
@@ -147,9 +149,9 @@ async fn a_blocking_command_holds_up_nobody_and_stops_when_cancelled() {
 
 #[tokio::test]
 async fn an_exhausted_pool_is_a_clear_error_and_idle_connections_are_bounded() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let options = ClientOptions::default().pool_size(3).pool_idle(1).pool_wait(ms(100));
-    let client = Client::new(&rig.server.url(), options).unwrap();
+    let client = Client::new(rig.url(), options).unwrap();
     let mut popped = join_all((0..4).map(|_| client.blpop(["empty"], ms(1000)))).await;
     assert_fails(popped.remove(3), Unavailable, "all 3 connections (pool_size)");
     assert!(popped.iter().all(|popped| *popped == Ok(None)));
@@ -181,7 +183,7 @@ async fn typed_commands_read_their_replies_and_scans_reach_the_end() {
 
 #[tokio::test]
 async fn call_refuses_what_would_spoil_the_shared_connection() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     for line in ["SELECT 1", "multi", "Subscribe news", "WATCH k", "CLIENT reply off", "HELLO 3", "MONITOR"] {
         assert_fails(rig.client.call(command(line)).await, InvalidArgument, "shares its connections");
     }
@@ -192,7 +194,7 @@ async fn call_refuses_what_would_spoil_the_shared_connection() {
 
 #[tokio::test]
 async fn a_server_error_has_its_code() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     rig.call("SET text x").await;
     let queue = rig.client.queue("text").unwrap();
     for error in
@@ -225,7 +227,7 @@ async fn script_flush_goes_unnoticed() {
 
 #[tokio::test]
 async fn a_server_that_may_evict_is_refused() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     rig.call("CONFIG SET maxmemory 100mb").await;
     rig.call("CONFIG SET maxmemory-policy volatile-lru").await;
     let client = rig.direct();
@@ -234,7 +236,7 @@ async fn a_server_that_may_evict_is_refused() {
 
     rig.call("CONFIG SET maxmemory-policy allkeys-lru").await;
     assert_fails(rig.direct().queue("q").unwrap().send("x").await, UnsafeServer, "allow_eviction");
-    let reckless = Client::new(&rig.server.url(), ClientOptions::default().allow_eviction(true)).unwrap();
+    let reckless = Client::new(rig.url(), ClientOptions::default().allow_eviction(true)).unwrap();
     assert!(reckless.lock("x").unwrap().try_acquire().await.unwrap().is_some());
 
     rig.call("CONFIG SET maxmemory-policy noeviction").await;
@@ -243,7 +245,7 @@ async fn a_server_that_may_evict_is_refused() {
 
 #[tokio::test]
 async fn close_stops_workers_releases_guards_and_disconnects() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let client = rig.direct();
     let (lock, queue) = (client.lock("x").unwrap(), client.queue("q").unwrap());
     let guard = lock.acquire().await.unwrap();

@@ -66,7 +66,7 @@ async fn a_hand_off_needs_no_polling() {
     let rig = Rig::new().await;
     let lock = rig.client.lock("x").unwrap();
     let mut guard = lock.acquire().await.unwrap();
-    let (before, started) = (rig.script_calls().await, Instant::now());
+    let (before, started) = (rig.script_calls(), Instant::now());
     for _ in 0..20 {
         let release = async {
             rig.await_waiters("x", 1).await;
@@ -75,8 +75,10 @@ async fn a_hand_off_needs_no_polling() {
         };
         guard = tokio::join!(lock.acquire(), release).0.unwrap();
     }
-    // Each turn is one join and one release. Waiting for heartbeats would take twenty seconds.
-    assert!(rig.script_calls().await - before < 55 && started.elapsed() < ms(10_000));
+    // Each turn is one join and one release, and with replicas, one confirmation. Waiting for heartbeats
+    // would take twenty seconds.
+    let per_turn = if rig.deployment.servers.len() > 1 { 3 } else { 2 };
+    assert!(rig.script_calls() - before < 20 * per_turn + 15 && started.elapsed() < ms(10_000));
 }
 
 #[tokio::test]
@@ -195,7 +197,7 @@ async fn a_release_that_races_with_renewal_is_no_loss() {
 #[tokio::test]
 async fn odd_names_work() {
     let rig = Rig::new().await;
-    let client = Client::new(&rig.server.url(), ClientOptions::default().namespace("shop:")).unwrap();
+    let client = Client::new(rig.url(), ClientOptions::default().namespace("shop:")).unwrap();
     for name in ["{a}b", "{}", "a}b", "a{b", "two words", "订单锁", "'\"\r\n]]--"] {
         let (lock, queue) = (client.lock(name).unwrap(), client.queue(&format!("q{name}")).unwrap());
         let guard = lock.acquire().await.unwrap();
@@ -213,7 +215,7 @@ async fn odd_names_work() {
 
 #[tokio::test]
 async fn names_used_once_leave_nothing_behind() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     for names in numbers(5000).chunks(100) {
         let contend = async |name: &String| {
             let lock = rig.client.lock(name).unwrap();
@@ -228,9 +230,10 @@ async fn names_used_once_leave_nothing_behind() {
 
 #[tokio::test]
 async fn an_account_without_channels_still_gets_its_turn() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     rig.call("ACL SETUSER ada on >pw ~* +@all resetchannels").await;
-    let client = connect(&format!("redis://ada:pw@127.0.0.1:{}", rig.server.port)).await.unwrap();
+    let client =
+        connect(&format!("redis://ada:pw@127.0.0.1:{}", rig.deployment.servers[0].port)).await.unwrap();
     let (lock, log) = (client.lock("x").unwrap(), Log::new());
     let guard = lock.acquire().await.unwrap();
     queue_up(&lock, &log, "served");
@@ -241,7 +244,7 @@ async fn an_account_without_channels_still_gets_its_turn() {
 
 #[tokio::test]
 async fn a_full_server_still_renews_and_hands_over() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let (lock, log) =
         (rig.client.lock_with("x", LockOptions::default().lease(ms(1000))).unwrap(), Log::new());
     let guard = lock.acquire().await.unwrap();

@@ -20,7 +20,7 @@ async fn an_acquire_cancelled_as_its_grant_arrives_passes_the_lock_on() {
 
 #[tokio::test]
 async fn waits_that_end_around_a_hand_off_never_strand_the_lock() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let (ours, theirs) = (rig.client.lock("x").unwrap(), rig.direct().lock("x").unwrap());
     for round in 0..200 {
         let guard = within(ms(2000), ours.acquire()).await.unwrap();
@@ -66,6 +66,20 @@ async fn lost_replies_to_acquire_and_release_go_unnoticed() {
         guard.release().await.unwrap();
         assert!(trap.has_sprung() && rig.int("EXISTS x").await == 0);
     }
+}
+
+#[tokio::test]
+async fn a_grant_that_arrives_after_its_lease_has_ended_is_taken_afresh() {
+    let rig = Rig::warm().await;
+    let lock = rig.proxied(LONG).await.lock_with("x", LockOptions::default().lease(ms(1000))).unwrap();
+    let trap = rig.proxy.trap(LINE, Fault::DelayReply);
+    let let_it_through = async {
+        sprung(&trap).await;
+        until(async || rig.int("EXISTS x").await == 0).await;
+        trap.release();
+    };
+    let guard = tokio::join!(lock.acquire(), let_it_through).0.unwrap();
+    assert!(guard.held() && rig.int("EXISTS x").await == 1);
 }
 
 #[tokio::test]
@@ -149,12 +163,12 @@ async fn fifty_dead_waiters_cost_the_next_live_one_a_few_seconds() {
 
 #[tokio::test]
 async fn a_waiter_whose_server_dies_gets_unavailable() {
-    let mut rig = Rig::new().await;
+    let mut rig = Rig::single().await;
     let _guard = rig.client.lock("x").unwrap().acquire().await.unwrap();
     let lock = rig.proxied(ms(1000)).await.lock("x").unwrap();
     let waiter = tokio::spawn(async move { lock.acquire().await });
     rig.await_waiters("x", 1).await;
-    rig.server.kill();
+    rig.server().kill();
     assert_fails(within(ms(4000), waiter).await.unwrap(), Unavailable, "cannot reach");
 }
 

@@ -1,6 +1,8 @@
-//! Each test starts its own server. Time bounds are promises with generous slack, never measurements.
+//! Each test starts its own servers. Time bounds are promises with generous slack, never measurements.
 
 mod connection;
+mod deployments;
+mod failover;
 mod lock;
 mod lock_faults;
 mod pipeline;

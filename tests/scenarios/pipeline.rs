@@ -8,7 +8,7 @@ fn kinds(error: &Error) -> Vec<Option<ErrorKind>> {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_million_commands_come_back_in_order_and_starve_nobody() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let mut pipeline = rig.client.pipeline();
     for _ in 0..1_000_000 {
         pipeline.incr("n");
@@ -56,14 +56,14 @@ async fn one_failing_command_leaves_the_other_replies_intact() {
 async fn a_command_refused_while_queueing_aborts_an_atomic_pipeline() {
     let rig = Rig::new().await;
     let refused =
-        rig.client.atomic_pipeline().incr("n").call(&command("SET k")).incr("n").execute_leniently().await;
+        rig.client.atomic_pipeline().incr("n").call(&command("SET n")).incr("n").execute_leniently().await;
     assert_fails(refused, ServerError, "command 2 was refused, so none ran");
     assert_eq!(rig.int("DBSIZE").await, 0);
 }
 
 #[tokio::test]
 async fn after_a_dropped_connection_each_command_ran_may_have_or_was_never_sent() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let mut pipeline = rig.proxied(LONG).await.pipeline();
     for n in 0..20_000 {
         pipeline.rpush("list", [if n == 7500 { "the last straw".into() } else { n.to_string() }]);
@@ -79,7 +79,7 @@ async fn after_a_dropped_connection_each_command_ran_may_have_or_was_never_sent(
 
 #[tokio::test]
 async fn an_atomic_pipeline_whose_reply_is_lost_is_applied_once() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let mut pipeline = rig.proxied(LONG).await.atomic_pipeline();
     rig.proxy.trap("EXEC", Fault::LoseReply);
     assert_fails(pipeline.incr("n").execute().await, OutcomeUnknown, "no reply");
@@ -88,9 +88,9 @@ async fn an_atomic_pipeline_whose_reply_is_lost_is_applied_once() {
 
 #[tokio::test]
 async fn a_pipeline_to_a_server_that_is_down_is_safe_to_repeat() {
-    let mut rig = Rig::new().await;
-    let client = Client::new(&rig.server.url(), ClientOptions::default().timeout(ms(500))).unwrap();
-    rig.server.kill();
+    let mut rig = Rig::single().await;
+    let client = Client::new(rig.url(), ClientOptions::default().timeout(ms(500))).unwrap();
+    rig.server().kill();
     assert_fails(
         client.bulk_load(0..5000, |pipeline, n| _ = pipeline.set(n, n), drop).await,
         Unavailable,

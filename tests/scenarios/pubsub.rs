@@ -27,7 +27,7 @@ async fn a_subscriber_hears_channels_and_patterns_until_it_is_dropped() {
 
 #[tokio::test]
 async fn a_subscriber_is_told_of_an_outage_and_then_of_the_gap() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let subscription =
         rig.proxied(ms(500)).await.subscribe(SubscribeOptions::default().channel("a")).await.unwrap();
     rig.call("CLIENT KILL TYPE pubsub").await;
@@ -43,7 +43,7 @@ async fn a_subscriber_is_told_of_an_outage_and_then_of_the_gap() {
 
 #[tokio::test]
 async fn a_slow_subscriber_loses_the_oldest_and_is_told() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let options = SubscribeOptions::default().channel("a");
     let slow = rig.client.subscribe(options.clone().buffer(2)).await.unwrap();
     rig.client.bulk_load(0..100, |pipeline, n| _ = pipeline.publish("a", n), drop).await.unwrap();

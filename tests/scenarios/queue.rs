@@ -32,7 +32,7 @@ async fn a_hundred_thousand_messages_go_in_order_and_in_slices() {
     let rig = Rig::new().await;
     let queue = rig.client.queue("q").unwrap();
     queue.send_many(numbers(100_000)).await.unwrap();
-    assert!(rig.script_calls().await >= 98);
+    assert!(rig.script_calls() >= 98);
     let (worker, log) = consume(&queue, 1, succeed);
     assert!(log.first(100_000).await == numbers(100_000));
     worker.stop().await.unwrap();
@@ -43,13 +43,13 @@ async fn a_hundred_thousand_messages_go_in_order_and_in_slices() {
 #[tokio::test]
 async fn concurrent_sends_merge_and_keep_their_order() {
     let rig = Rig::warm().await;
-    let (queue, before) = (rig.client.queue("q").unwrap(), rig.script_calls().await);
+    let (queue, before) = (rig.client.queue("q").unwrap(), rig.script_calls());
     let sends = numbers(1000).into_iter().map(|number| {
         let queue = rig.client.queue("q").unwrap();
         tokio::spawn(async move { queue.send(number).await.unwrap() })
     });
     join_all(sends).await;
-    assert!(rig.script_calls().await - before < 50);
+    assert!(rig.script_calls() - before < 50);
     let (_worker, log) = consume(&queue, 1, succeed);
     assert_eq!(log.first(1000).await, numbers(1000));
 }
@@ -144,9 +144,9 @@ async fn idle_workers_wake_at_once_and_cost_little() {
     })
     .await;
     await_counts(&queue, [0; 4]).await;
-    let before = rig.script_calls().await;
+    let before = rig.script_calls();
     sleep(ms(2000)).await;
-    assert!(rig.script_calls().await - before <= 6);
+    assert!(rig.script_calls() - before <= 6);
 }
 
 #[tokio::test]

@@ -150,7 +150,7 @@ async fn a_message_that_kills_its_consumers_ends_dead_and_its_neighbours_spend_n
     let (done, mut deaths) = (Log::new(), 0);
     while counts(&direct).await != [0, 0, 0, 1] {
         // Cutting a consumer off for good is, to the server, its death.
-        let proxy = std::sync::Arc::new(Proxy::start(rig.server.port));
+        let proxy = std::sync::Arc::new(Proxy::start(rig.deployment.servers[0].port));
         let queue = connect(&proxy.url()).await.unwrap().queue_with("q", options.clone()).unwrap();
         let finished = done.clone();
         let (_worker, log) = consume(&queue, 4, move |message| {
@@ -177,17 +177,17 @@ async fn a_message_that_kills_its_consumers_ends_dead_and_its_neighbours_spend_n
 
 #[tokio::test]
 async fn workers_resume_after_a_restart_and_delays_still_fire() {
-    let mut rig = Rig::new().await;
+    let mut rig = Rig::single().await;
     let queue = rig.client.queue("q").unwrap();
     let (_worker, log) = consume(&queue, 1, succeed);
-    rig.server.restart();
+    rig.server().restart();
     queue.send("after an empty restart").await.unwrap();
     log.first(1).await;
     await_counts(&queue, [0; 4]).await;
 
     queue.send_with("after a full one", SendOptions::default().delay(ms(1500))).await.unwrap();
     rig.call("SAVE").await;
-    rig.server.restart();
+    rig.server().restart();
     assert_eq!(log.first(2).await, ["after an empty restart", "after a full one"]);
 }
 
@@ -205,7 +205,7 @@ async fn stop_returns_when_the_server_is_down_and_strands_nothing() {
 
 #[tokio::test]
 async fn on_a_full_server_sends_fail_clearly_and_workers_drain() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let queue = rig.client.queue_with("q", QueueOptions::default().backoff(ms(1))).unwrap();
     queue.send_many(numbers(2000)).await.unwrap();
     rig.call("CONFIG SET maxmemory 1").await;

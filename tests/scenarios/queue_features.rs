@@ -61,9 +61,9 @@ async fn a_hundred_thousand_messages_fall_due_die_and_are_redriven_in_slices() {
     let (worker, _) = consume(&queue, 1, async |_| Err(Failure::DeadLetter("no".into())));
     await_counts(&queue, [0, 0, 0, 100_000]).await;
     worker.stop().await.unwrap();
-    let before = rig.script_calls().await;
+    let before = rig.script_calls();
     assert_eq!(queue.redrive().await.unwrap(), 100_000);
-    assert!(rig.script_calls().await - before >= 390);
+    assert!(rig.script_calls() - before >= 390);
     assert_eq!(queue.purge().await.unwrap(), 100_000);
     rig.assert_only_expiring_keys().await;
 }
@@ -240,7 +240,7 @@ async fn a_paused_queue_takes_sends_and_delivers_nothing() {
     let (_worker, log) = consume(&queue, 1, succeed);
     queue.send("x").await.unwrap();
     assert!(queue.receive(ms(300)).await.unwrap().is_none() && log.all().is_empty());
-    assert!(queue.stats().await.unwrap().paused && rig.script_calls().await < 20);
+    assert!(queue.stats().await.unwrap().paused && rig.script_calls() < 20);
     queue.resume().await.unwrap();
     log.first(1).await;
 }
@@ -261,7 +261,7 @@ async fn a_rate_limit_is_shared_by_all_workers() {
     for (index, time) in times.first(40).await.into_iter().enumerate() {
         assert!(time >= ms(400) * (index / 10) as u32, "delivery {index} came after {time:?}");
     }
-    assert!(rig.script_calls().await < 400);
+    assert!(rig.script_calls() < 400);
 }
 
 #[tokio::test]
@@ -291,7 +291,7 @@ async fn a_batch_handler_gives_each_message_its_own_outcome() {
 
 #[tokio::test]
 async fn claiming_ahead_is_bounded_in_bytes() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let queue = rig.client.queue("q").unwrap();
     queue.send_many(numbers(3000).into_iter().chain(vec!["x".repeat(1 << 20); 100])).await.unwrap();
     let sent_by_server = async || -> u64 {

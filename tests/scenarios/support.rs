@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 pub use std::time::{Duration, Instant};
 
 pub use redkit::*;
-pub use redkit_tests::{Fault, Proxy, Server, Trap};
+pub use redkit_tests::{Deployment, Fault, Proxy, Server, Trap};
 pub use tokio::time::{sleep, timeout};
 
 pub const LONG: Duration = Duration::from_secs(30);
@@ -13,22 +13,41 @@ pub const fn ms(millis: u64) -> Duration {
 }
 
 pub struct Rig {
-    pub server: Server,
+    pub deployment: Deployment,
+    /// Stands in front of the first server.
     pub proxy: Proxy,
-    /// Talks to the server directly.
+    /// Talks to the servers directly.
     pub client: Client,
 }
 
 impl Rig {
+    /// On whichever deployment `$REDKIT_DEPLOYMENT` names, for behaviour that is the same on all.
     pub async fn new() -> Self {
-        let server = Server::start(&[]);
-        let client = connect(&server.url()).await.unwrap();
-        Self { proxy: Proxy::start(server.port), server, client }
+        Self::on(&std::env::var("REDKIT_DEPLOYMENT").unwrap_or("single".into())).await
+    }
+
+    /// For a test that reaches into the server, or uses the proxy.
+    pub async fn single() -> Self {
+        Self::on("single").await
+    }
+
+    async fn on(kind: &str) -> Self {
+        let deployment = Deployment::start(kind);
+        let client = connect(&deployment.url).await.unwrap();
+        Self { proxy: Proxy::start(deployment.servers[0].port), deployment, client }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.deployment.url
+    }
+
+    pub fn server(&mut self) -> &mut Server {
+        &mut self.deployment.servers[0]
     }
 
     /// With the scripts loaded, so that a trapped request is one that runs.
     pub async fn warm() -> Self {
-        let rig = Self::new().await;
+        let rig = Self::single().await;
         let guard = rig
             .client
             .lock_with("warm", LockOptions::default().lease(ms(1500)))
@@ -45,7 +64,7 @@ impl Rig {
     }
 
     pub fn direct(&self) -> Client {
-        Client::new(&self.server.url(), ClientOptions::default()).unwrap()
+        Client::new(self.url(), ClientOptions::default()).unwrap()
     }
 
     pub async fn proxied(&self, timeout: Duration) -> Client {
@@ -76,10 +95,8 @@ impl Rig {
     }
 
     /// How many scripts the server has run.
-    pub async fn script_calls(&self) -> u64 {
-        let stats = self.call("INFO commandstats").await;
-        let calls = stats.as_str().unwrap().split("cmdstat_evalsha:calls=").nth(1);
-        calls.map_or(0, |rest| rest.split(',').next().unwrap().parse().unwrap())
+    pub fn script_calls(&self) -> u64 {
+        self.deployment.servers.iter().map(|server| server.calls_of("evalsha")).sum()
     }
 
     pub async fn await_waiters(&self, name: &str, count: i64) {

@@ -30,7 +30,7 @@ async fn sixteen_clients_updating_one_balance_all_succeed() {
 
 #[tokio::test]
 async fn every_key_that_is_read_is_watched_and_effort_is_bounded() {
-    let rig = &Rig::new().await;
+    let rig = &Rig::single().await;
     for line in
         ["MGET a k", "EXISTS a b k", "HGETALL k", "SINTER a k", "XLEN k", "ZUNION 2 a k", "OBJECT ENCODING k"]
     {
@@ -55,7 +55,7 @@ async fn every_key_that_is_read_is_watched_and_effort_is_bounded() {
 
 #[tokio::test]
 async fn a_result_or_an_error_from_reads_that_were_never_true_together_does_not_count() {
-    let rig = &Rig::new().await;
+    let rig = &Rig::single().await;
     for raises in [false, true] {
         rig.call("MSET a 10 b 0").await;
         let total = rig.client.transaction(async |read, _| {
@@ -78,7 +78,7 @@ async fn a_result_or_an_error_from_reads_that_were_never_true_together_does_not_
 
 #[tokio::test]
 async fn a_connection_that_drops_before_exec_runs_the_function_again() {
-    let rig = &Rig::new().await;
+    let rig = &Rig::single().await;
     for reads_again in [false, true] {
         let runs = &Cell::new(0);
         let client = rig.direct();
@@ -101,7 +101,7 @@ async fn a_connection_that_drops_before_exec_runs_the_function_again() {
 
 #[tokio::test]
 async fn a_lost_reply_to_a_read_is_repeated_and_to_a_commit_is_not() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let client = rig.proxied(LONG).await;
     rig.proxy.trap("WATCH", Fault::LoseReply);
     client.transaction(add_one).await.unwrap();
@@ -112,8 +112,9 @@ async fn a_lost_reply_to_a_read_is_repeated_and_to_a_commit_is_not() {
 
 #[tokio::test]
 async fn a_cancelled_transaction_leaves_no_watch_and_no_connection() {
-    let rig = Rig::new().await;
-    let client = Client::new(&rig.server.url(), ClientOptions::default().pool_size(1)).unwrap();
+    let rig = Rig::single().await;
+    let client = Client::new(rig.url(), ClientOptions::default().pool_size(1)).unwrap();
+    client.connect().await.unwrap();
     let stuck = client.transaction(async |read, _| -> Result<()> {
         read.get("watched").await?;
         std::future::pending().await
@@ -121,12 +122,13 @@ async fn a_cancelled_transaction_leaves_no_watch_and_no_connection() {
     assert!(timeout(ms(200), stuck).await.is_err());
     rig.call("SET watched changed").await;
     client.transaction_with(TransactionOptions::default().max_attempts(1), add_one).await.unwrap();
-    until(async || rig.call("CLIENT LIST").await.as_str().unwrap().lines().count() == 2).await;
+    // The rig's, the client's shared one, and the one in its pool.
+    until(async || rig.call("CLIENT LIST").await.as_str().unwrap().lines().count() == 3).await;
 }
 
 #[tokio::test]
 async fn a_run_time_error_is_reported_as_a_partial_commit() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let guard = rig.client.lock("x").unwrap().acquire().await.unwrap();
     rig.call("SET text words").await;
     let body = async |_, write: Writes| Ok(_ = write.incr("n").incr("text").incr("n"));
@@ -138,7 +140,7 @@ async fn a_run_time_error_is_reported_as_a_partial_commit() {
 
 #[tokio::test]
 async fn sends_commit_with_the_writes_or_nothing_does() {
-    let rig = Rig::new().await;
+    let rig = Rig::single().await;
     let small = &rig.client.queue_with("small", QueueOptions::default().max_length(2)).unwrap();
     let (other, large) = (&rig.client.queue("other").unwrap(), &"x".repeat(5000));
     let pay = async |key: &'static str, messages: usize| {
@@ -164,7 +166,7 @@ async fn sends_commit_with_the_writes_or_nothing_does() {
     assert_eq!((rig.int("GET n").await, counts(small).await), (1, [2, 0, 0, 0]));
     assert_eq!((text(&next(other).await), text(&next(small).await)), (large.clone(), "0".into()));
 
-    let elsewhere = &connect(&format!("{}/1", rig.server.url())).await.unwrap().queue("q").unwrap();
+    let elsewhere = &connect(&format!("{}/1", rig.url())).await.unwrap().queue("q").unwrap();
     assert_fails(
         rig.client.transaction(async |_, write| Ok(_ = write.send(elsewhere, "x"))).await,
         InvalidArgument,
@@ -174,7 +176,7 @@ async fn sends_commit_with_the_writes_or_nothing_does() {
 
 #[tokio::test]
 async fn a_guard_commits_only_while_its_lock_is_held_and_renewals_are_no_conflict() {
-    let rig = &Rig::new().await;
+    let rig = &Rig::single().await;
     let guard =
         rig.client.lock_with("x", LockOptions::default().lease(ms(1200))).unwrap().acquire().await.unwrap();
     let slow = guard.transaction_with(TransactionOptions::default().max_attempts(1), async |read, write| {

@@ -1,52 +1,64 @@
-use std::net::TcpListener;
+use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-/// A `redis-server` from the PATH, on a free loopback port and a unix socket. It is killed on drop.
+/// A server on a free loopback port and a unix socket. It is killed on drop.
+///
+/// The program is `$REDKIT_SERVER`, or else `redis-server` from the PATH.
 pub struct Server {
     pub port: u16,
-    args: Vec<String>,
+    config: String,
     dir: TempDir,
     process: Option<Child>,
 }
 
+/// Waits for a condition, and fails the test if it never comes true.
+#[track_caller]
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "the condition never came true");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
 impl Server {
-    pub fn start(args: &[&str]) -> Self {
-        let args = args.iter().map(|&arg| arg.into()).collect();
-        let mut server = Self { port: 0, args, dir: TempDir::new().unwrap(), process: None };
-        // Another process can take the port between our look and the server's bind.
-        let started = (0..10).any(|_| {
-            server.port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    /// `config` is lines of a configuration file, in which `PORT` stands for its port.
+    pub fn start(config: &str) -> Self {
+        let mut server = Self { port: 0, config: config.into(), dir: TempDir::new().unwrap(), process: None };
+        // Below the ports that the system hands out, and with room for a Cluster's bus 10,000 above.
+        let started = (0..20).any(|_| {
+            server.port = fastrand::u16(10_000..20_000);
             server.launch()
         });
-        assert!(started, "redis-server did not start");
+        assert!(started, "the server did not start");
         server
     }
 
-    /// The server opens its socket after its port, so the socket shows that the port is really its own.
     fn launch(&mut self) -> bool {
-        let mut process = Command::new("redis-server")
-            .args(["--bind", "127.0.0.1", "--save", "", "--port", &self.port.to_string()])
-            .args(["--unixsocket", &self.socket()])
-            .args(&self.args)
+        let basics = format!("bind 127.0.0.1\nport {}\nunixsocket {}\n", self.port, self.socket());
+        let is_sentinel = self.config.contains("sentinel monitor");
+        let data = if is_sentinel { "" } else { "save \"\"\nrepl-diskless-sync-delay 0\n" };
+        let config = basics + data + &self.config.replace(" PORT", &format!(" {}", self.port));
+        std::fs::write(self.dir.path().join("server.conf"), config).unwrap();
+        let process = Command::new(std::env::var("REDKIT_SERVER").unwrap_or("redis-server".into()))
+            .arg("server.conf")
+            .args(is_sentinel.then_some("--sentinel"))
             .current_dir(self.dir.path())
             .stdout(Stdio::null())
             .spawn()
             .expect("redis-server must be on the PATH; `make test` puts it there");
-        let deadline = Instant::now() + Duration::from_secs(20);
-        while process.try_wait().unwrap().is_none() && Instant::now() < deadline {
-            if UnixStream::connect(self.socket()).is_ok() {
-                self.process = Some(process);
-                return true;
-            }
-            std::thread::sleep(Duration::from_millis(2));
-        }
         self.process = Some(process);
-        self.kill();
-        false
+        // It answers only once it has opened every port, so an answer shows that they are its own.
+        let mut answered = false;
+        wait_until(|| {
+            answered = !self.ask("PING").is_empty();
+            answered || self.process.as_mut().is_some_and(|process| process.try_wait().unwrap().is_some())
+        });
+        answered
     }
 
     pub fn url(&self) -> String {
@@ -55,6 +67,37 @@ impl Server {
 
     pub fn socket(&self) -> String {
         self.dir.path().join("redis.sock").display().to_string()
+    }
+
+    /// Sends lines of commands to this very server, past redkit. Returns the raw replies, or nothing if it is down.
+    pub fn ask(&self, commands: &str) -> String {
+        let mut replies = Vec::new();
+        if let Ok(mut socket) = UnixStream::connect(self.socket()) {
+            let _ = socket.write_all(format!("{commands}\r\n").as_bytes());
+            // A server drops a command that is still blocked when its client hangs up.
+            let _ = Read::by_ref(&mut socket).take(1).read_to_end(&mut replies);
+            let _ = socket.shutdown(std::net::Shutdown::Write);
+            let _ = socket.read_to_end(&mut replies);
+        }
+        String::from_utf8_lossy(&replies).into()
+    }
+
+    /// Its name in a Cluster.
+    pub fn id(&self) -> String {
+        self.ask("CLUSTER MYID").lines().nth(1).unwrap().into()
+    }
+
+    /// How often it has run a command.
+    pub fn calls_of(&self, command: &str) -> u64 {
+        let stats = self.ask("INFO commandstats");
+        let calls = stats.split(&format!("cmdstat_{command}:calls=")).nth(1);
+        calls.map_or(0, |rest| rest.split(',').next().unwrap().parse().unwrap())
+    }
+
+    /// Sends a signal, such as `STOP` or `CONT`.
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.process.as_ref().unwrap().id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
     pub fn kill(&mut self) {
@@ -67,7 +110,7 @@ impl Server {
     /// Starts it again on the same port, with whatever it last saved.
     pub fn restart(&mut self) {
         self.kill();
-        assert!((0..10).any(|_| self.launch()), "redis-server did not restart");
+        assert!((0..10).any(|_| self.launch()), "the server did not restart");
     }
 }
 

@@ -22,6 +22,8 @@ struct ClientOptions {
   std::optional<int> pool_idle{};
   // How long one waits for a free connection. Default: 5 s.
   std::optional<Duration> pool_wait{};
+  // How many replicas must have a grant, a renewal or a send. Default: one, if there are any.
+  std::optional<int> replicas{};
 };
 
 // A handle on one server. Copies are the same client, and any thread may use it.
@@ -34,6 +36,11 @@ class Client : public Commands<Client> {
 
   // Connects now, to find a wrong address or password early.
   void connect() const { detail::check(redkit_client_connect(handle_.get())); }
+
+  // Replaces the URL's credentials. An empty user means none. Held locks and workers carry on.
+  void set_credentials(std::string_view user, std::string_view password) const {
+    detail::check(redkit_client_set_credentials(handle_.get(), detail::str(user), detail::str(password)));
+  }
 
   using Commands::call;
   Reply call(const Args& command, const CancelToken& cancel) const {
@@ -124,7 +131,7 @@ class Client : public Commands<Client> {
 
   Client(redkit_str url, const ClientOptions& options) {
     detail::Options named;
-    named.add("namespace", options.name_space).add("timeout", options.timeout).add("allow_eviction", options.allow_eviction).add("pool_size", options.pool_size).add("pool_idle", options.pool_idle).add("pool_wait", options.pool_wait);
+    named.add("namespace", options.name_space).add("timeout", options.timeout).add("allow_eviction", options.allow_eviction).add("pool_size", options.pool_size).add("pool_idle", options.pool_idle).add("pool_wait", options.pool_wait).add("replicas", options.replicas);
     handle_.reset(detail::get<redkit_client*>(redkit_client_new, url, named.get()), redkit_client_free);
   }
 

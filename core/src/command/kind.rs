@@ -15,7 +15,10 @@ pub struct Word {
 impl Word {
     /// Keeps only the first word: the rest of a command typed as one string may be a secret.
     pub fn of(command: &Command) -> Self {
-        let name = command.args().next().unwrap_or_default();
+        Self::from_name(command.args().next().unwrap_or_default())
+    }
+
+    pub fn from_name(name: &[u8]) -> Self {
         let word = name.split(u8::is_ascii_whitespace).next().unwrap_or_default();
         let (mut letters, length) = ([0; 24], word.len().min(24));
         letters[..length].copy_from_slice(&word[..length]);

@@ -4,6 +4,7 @@ mod keys;
 mod kind;
 mod scan;
 mod scripts;
+mod spread;
 #[rustfmt::skip]
 mod table;
 #[rustfmt::skip]
@@ -11,14 +12,14 @@ mod typed;
 mod value;
 
 use futures_util::future::BoxFuture;
-pub use keys::access;
+pub use keys::{OneSlot, access, keys_for_routing};
 pub use kind::{Kind, Word};
 pub use scan::{Scan, ScanOptions};
 pub use scripts::KnownScripts;
 pub use typed::Commands;
 pub use value::{Arg, FromReply, Value};
 
-use crate::connection::{Patience, Request, Slot};
+use crate::connection::{Patience, Slot};
 use crate::session::Session;
 use crate::{Client, Command, Error, Reply, Result};
 
@@ -28,28 +29,38 @@ pub async fn call(session: &Session, command: Command) -> Result<Reply> {
 }
 
 async fn run(session: &Session, name: &Word, command: &Command) -> Result<Reply> {
-    let (slot, patience) = (Slot::of_command(command), Patience::once(session.endpoint.timeout));
-    let send =
-        async |command: &Command| session.calls.send(slot, Request::from(command), patience)?.last().await;
-    let reply = match Kind::of(name, command)? {
-        Kind::Prompt => send(command).await?,
-        Kind::LoadsScript => send(command).await.inspect(|sha| session.scripts.remember(sha, command))?,
-        Kind::RunsLoadedScript => match (send(command).await?, session.scripts.with_source(command)) {
-            (refused, Some(whole)) if refused.has_code("NOSCRIPT") => Box::pin(send(&whole)).await?,
-            (reply, _) => reply,
-        },
-        // Boxed, as the rare cases would otherwise set the size of every call's future.
-        Kind::Blocks(limit) => Box::pin(block(session, slot, command, patience.blocking(limit))).await?,
+    let (kind, patience) = (Kind::of(name, command)?, Patience::once(session.endpoint.timeout));
+    session.calls.discover().await?;
+    // The rare cases are boxed, or they would set the size of every call's future.
+    if session.endpoint.is_cluster()
+        && let Some(joined) = Box::pin(spread::run(session, name, command)).await?
+    {
+        return Ok(joined);
+    }
+    let (calls, slot) = (&session.calls, slot(session, command));
+    let reply = match kind {
+        Kind::Blocks(limit) => {
+            let blocking =
+                session.closed.run_until_cancelled(calls.send_one(slot, command, patience.blocking(limit)));
+            Box::pin(blocking).await.ok_or_else(Error::closed)??
+        }
+        _ => calls.send_one(slot, command, patience).await?,
     };
+    if kind == Kind::LoadsScript {
+        session.scripts.remember(&reply, command);
+    } else if kind == Kind::RunsLoadedScript
+        && reply.has_code("NOSCRIPT")
+        && let Some(whole) = session.scripts.with_source(command)
+    {
+        return Box::pin(calls.send_one(slot, &whole, patience)).await?.into_result();
+    }
     reply.into_result()
 }
 
-async fn block(session: &Session, slot: Slot, command: &Command, patience: Patience) -> Result<Reply> {
-    let borrowed = session.calls.borrow(slot).await?;
-    let reply = borrowed.send(command.into(), patience).last();
-    let reply = session.closed.run_until_cancelled(reply).await.ok_or_else(Error::closed)??;
-    borrowed.give_back();
-    Ok(reply)
+fn slot(session: &Session, command: &Command) -> Slot {
+    let key =
+        session.endpoint.is_cluster().then(|| keys_for_routing(command.args()).first().copied()).flatten();
+    key.map_or(Slot::ANY, Slot::of)
 }
 
 impl<'a> Commands for &'a Client {

@@ -42,32 +42,40 @@ pub struct Scan {
     /// The command up to its cursor.
     head: Command,
     options: ScanOptions,
-    /// `None` at the end.
-    cursor: Option<Bytes>,
+    /// A slot of each node that is still to be walked, with its cursor. Found at the first page.
+    nodes: Option<Vec<(Slot, Bytes)>>,
 }
 
 impl Scan {
     pub(crate) fn new(client: &Client, head: Command, options: ScanOptions) -> Self {
-        Self { client: client.clone(), head, options, cursor: Some("0".into()) }
+        Self { client: client.clone(), head, options, nodes: None }
     }
 
     /// The next page, which is never empty, or `None` at the end. A hash's fields alternate with their
     /// values, and a sorted set's members with their scores.
     pub async fn next_page(&mut self) -> Result<Option<Vec<Value>>> {
         let ScanOptions { pattern, count, key_type } = &self.options;
-        while let Some(cursor) = &self.cursor {
-            let mut command = self.head.clone().arg(cursor).arg("COUNT").int(count.unwrap_or(SLICE));
+        let session = self.client.session()?;
+        session.calls.discover().await?;
+        let nodes = self.nodes.get_or_insert_with(|| {
+            let slots =
+                self.head.args().nth(1).map_or_else(|| session.endpoint.shards(), |key| vec![Slot::of(key)]);
+            slots.into_iter().map(|slot| (slot, "0".into())).collect()
+        });
+        while let Some((slot, cursor)) = nodes.last().cloned() {
+            let mut command = self.head.clone().arg(&cursor).arg("COUNT").int(count.unwrap_or(SLICE));
             for (word, value) in
                 [("MATCH", pattern.as_deref()), ("TYPE", key_type.as_deref().map(str::as_bytes))]
             {
                 command = command.pairs(value.map(|value| (word, value)));
             }
-            let reply = self.client.session()?.calls.query(Slot::ANY, &command).await;
+            let reply = session.calls.query(slot, &command).await;
             let (cursor, page) = reply.map_err(|error| error.context("scan"))?.parse(|reply| {
                 let [cursor, page] = reply.as_array()? else { return None };
                 Some((cursor.as_bytes()?.clone(), <Vec<Value> as super::FromReply>::read(page)?))
             })?;
-            self.cursor = Some(cursor).filter(|cursor| cursor != "0");
+            nodes.pop();
+            nodes.extend((cursor != "0").then_some((slot, cursor)));
             if !page.is_empty() {
                 return Ok(Some(page));
             }

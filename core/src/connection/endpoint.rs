@@ -1,88 +1,155 @@
-//! A server, and how to log in to it.
+//! A deployment: one server, a primary that Sentinels watch, or a Cluster.
 
 use std::fmt::Display;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::socket::Socket;
-use super::survey::Survey;
-use super::{Command, Server};
-use crate::{ClientOptions, Error, ErrorKind, Result};
+use arc_swap::ArcSwapOption;
+use tokio::time::Instant;
+
+use super::cluster::SlotMap;
+use super::dial::{Dialer, Line, unavailable};
+use super::survey::Notes;
+use super::{Command, Node, Reply, Server, Slot};
+use crate::{ClientOptions, Error, ErrorKind, Result, locked};
 
 pub struct Endpoint {
-    server: Server,
+    pub(super) server: Server,
+    pub(super) dialer: Arc<Dialer>,
     pub timeout: Duration,
     pub(super) options: ClientOptions,
-    pub(super) survey: Mutex<Option<Survey>>,
+    /// The only node, unless this is a Cluster.
+    pub(super) seed: Arc<Node>,
+    pub(super) cluster: ArcSwapOption<SlotMap>,
+    /// A server has answered, so whether this is a Cluster is known.
     reached: AtomicBool,
+    looked_at: Mutex<Option<Instant>>,
+    pub(super) notes: Notes,
+}
+
+/// A field of a reply that lists names and values in turn.
+pub(super) fn field<'a>(reply: &'a Reply, name: &str) -> Option<&'a str> {
+    reply.as_array()?.chunks_exact(2).find(|pair| pair[0].as_str() == Some(name))?[1].as_str()
 }
 
 impl Endpoint {
-    pub fn new(server: Server, options: ClientOptions) -> Self {
-        Self {
-            server,
-            timeout: options.timeout,
-            options,
-            survey: Mutex::new(None),
-            reached: AtomicBool::new(false),
-        }
+    pub fn new(server: Server, dialer: Arc<Dialer>, options: ClientOptions) -> Self {
+        let (cluster, reached, looked_at, notes) = Default::default();
+        let seed = Arc::new(Node::new(server.addresses[0].clone()));
+        Self { server, dialer, timeout: options.timeout, options, seed, cluster, reached, looked_at, notes }
     }
 
     pub fn is_same_database(&self, other: &Self) -> bool {
-        (&self.server.address, self.server.database) == (&other.server.address, other.server.database)
+        let place = |server: &Server| {
+            (server.addresses.clone(), server.sentinel.as_ref().map(|s| s.service.clone()), server.database)
+        };
+        place(&self.server) == place(&other.server)
     }
 
-    /// Whether the server has ever answered. Until it has, a refusal more likely means a wrong address
-    /// than a restart, and is not worth waiting out.
     pub(super) fn was_reached(&self) -> bool {
-        self.reached.load(Ordering::Relaxed)
+        self.reached.load(Ordering::SeqCst)
     }
 
+    /// Until a server or a Sentinel has answered, a refusal more likely means a wrong address than a restart
+    /// or a failover.
+    pub(super) fn is_worth_waiting_for(&self) -> bool {
+        self.was_reached() || self.seed.epoch() > 0
+    }
+
+    /// Only meaningful after [`Router::discover`](super::Router::discover).
+    pub fn is_cluster(&self) -> bool {
+        self.cluster.load().is_some()
+    }
+
+    /// Whether something other than the primary itself can say who the primary is.
+    pub(super) fn is_managed(&self) -> bool {
+        self.server.sentinel.is_some() || self.is_cluster()
+    }
+
+    pub fn node(&self, slot: Slot) -> Arc<Node> {
+        self.cluster.load().as_ref().and_then(|map| map.owner(slot)).unwrap_or(&self.seed).clone()
+    }
+
+    /// One slot of each primary.
+    pub fn shards(&self) -> Vec<Slot> {
+        self.cluster.load().as_ref().map_or_else(|| vec![Slot::ANY], |map| map.shards())
+    }
+
+    /// True at most once in `interval`, for whoever should ask where the primaries are.
+    pub(super) fn is_time_to_look(&self, interval: Duration) -> bool {
+        let mut looked_at = locked(&self.looked_at);
+        let due = looked_at.is_none_or(|at| at.elapsed() >= interval);
+        *looked_at = if due { Some(Instant::now()) } else { *looked_at };
+        due
+    }
+
+    /// Asks the Sentinels or the Cluster where the primaries are, without holding up the caller.
+    pub(super) fn look_soon(self: &Arc<Self>, interval: Duration) {
+        if self.is_time_to_look(interval) {
+            let endpoint = self.clone();
+            tokio::spawn(async move {
+                let _ = if endpoint.is_cluster() {
+                    endpoint.map_cluster().await
+                } else {
+                    endpoint.follow_sentinels().await
+                };
+            });
+        }
+    }
+
+    /// Opens a socket to a primary that is answering, so that a frozen one is never sent real work.
+    /// Returns it with the node's epoch.
+    pub(super) async fn connect(&self, node: &Node) -> Result<(Line, u64)> {
+        let troubled = node.troubled.swap(true, Ordering::Relaxed);
+        if self.server.sentinel.is_some() {
+            // With every Sentinel away, the last primary will do for as long as it says that it is one.
+            self.follow_sentinels()
+                .await
+                .or_else(|error| if self.was_reached() && error.is_outage() { Ok(()) } else { Err(error) })?;
+        } else if troubled && self.is_cluster() && self.is_time_to_look(Duration::from_millis(50)) {
+            let _ = self.map_cluster().await;
+        }
+        let (epoch, address) = (node.epoch(), node.address());
+        let mut line = self.dialer.dial(&address, self.dialer.credentials.load_full()).await?;
+        line.ask_if_able(Command::new("PING")).await?;
+        if !self.was_reached() || self.server.sentinel.is_some() {
+            self.identify(&mut line).await?;
+        }
+        if let database @ 1.. = self.server.database {
+            let selected = line.ask(Command::new("SELECT").int(database)).await;
+            selected.map_err(|error| error.context(format!("select database {database}")))?;
+        }
+        self.reached.store(true, Ordering::SeqCst);
+        node.troubled.store(false, Ordering::Relaxed);
+        Ok((line, epoch))
+    }
+
+    async fn identify(&self, line: &mut Line) -> Result<()> {
+        let hello = line.ask_if_able(Command::new("HELLO")).await?.unwrap_or(Reply::Nil);
+        match (field(&hello, "mode"), field(&hello, "role")) {
+            (Some("cluster"), _) => {
+                let slots = line.ask(Command::new("CLUSTER").arg("SLOTS")).await;
+                self.adopt_slots(&slots.map_err(|error| error.context("map the Cluster"))?, &line.address)
+            }
+            (Some("sentinel"), _) => Err(Error::invalid(format!(
+                "{} is a Sentinel: write the URL as redis+sentinel://host:port/service",
+                line.address
+            ))),
+            (_, Some("replica")) if self.server.sentinel.is_some() => {
+                Err(unavailable(&line.address, "it is not the primary"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Node {
     pub(super) fn unavailable(&self, cause: impl Display) -> Error {
-        Error::new(ErrorKind::Unavailable, format!("cannot reach {}: {cause}", self.server.address))
+        unavailable(&self.address(), cause)
     }
 
     pub(super) fn unanswered(&self, cause: impl Display) -> Error {
-        Error::new(ErrorKind::OutcomeUnknown, format!("no reply from {}: {cause}", self.server.address))
-    }
-
-    /// Opens a socket to a server that is answering, so that a frozen one is never sent real work.
-    pub(super) async fn connect(&self) -> Result<Socket> {
-        let Server { address, user, password, database } = &self.server;
-        let mut socket = Socket::open(address).await.map_err(|cause| self.unavailable(cause))?;
-        if user.is_some() || password.is_some() {
-            let mut auth = Command::new("AUTH");
-            user.iter().for_each(|user| auth.push(user));
-            auth.push(password.as_deref().unwrap_or_default());
-            self.ask(&mut socket, auth).await.map_err(|error| match error.kind() {
-                ErrorKind::Unavailable => error,
-                _ => error
-                    .with_kind(ErrorKind::AuthError)
-                    .context(format!("{address} refused the user or password")),
-            })?;
-        }
-        match self.ask(&mut socket, Command::new("PING")).await {
-            Err(error) if error.kind() == ErrorKind::AuthError => {
-                return Err(error.context(format!("{address} needs a password")));
-            }
-            Err(error) if error.server_code() != Some("NOPERM") => return Err(error.context(address)),
-            _ => {}
-        }
-        if *database != 0 {
-            let selected = self.ask(&mut socket, Command::new("SELECT").int(*database)).await;
-            selected.map_err(|error| error.context(format!("select database {database}")))?;
-        }
-        Ok(socket)
-    }
-
-    async fn ask(&self, socket: &mut Socket, command: Command) -> Result<()> {
-        socket.write(&(&command).into()).await.map_err(|cause| self.unavailable(cause))?;
-        let reply = socket.read().await.map_err(|cause| self.unavailable(cause))?;
-        self.reached.store(true, Ordering::Relaxed);
-        reply.into_result().map(drop).map_err(|error| {
-            let full = error.to_string().contains("max number of clients");
-            if full { error.with_kind(ErrorKind::Unavailable) } else { error }
-        })
+        Error::new(ErrorKind::OutcomeUnknown, format!("no reply from {}: {cause}", self.address()))
     }
 }

@@ -13,13 +13,15 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
-use super::socket::Socket;
+use super::dial::Line;
 use super::traffic::Traffic;
-use super::{Endpoint, Reply, Request};
+use super::{Endpoint, Node, Reply, Request};
 use crate::{Error, ErrorKind, Result};
 
 /// How often waiting calls are checked. One steady timer is cheaper than a timer for each call.
 pub(super) const TICK: Duration = Duration::from_millis(20);
+/// An attempt that takes longer is started afresh, with twice the time, as the primary may have moved.
+const FIRST_CONNECT_LIMIT: Duration = Duration::from_millis(1500);
 const MAX_RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 
 /// How long a request is worth waiting for.
@@ -33,11 +35,22 @@ pub struct Patience {
     pub(super) repeatable: bool,
     /// It builds on the requests before it, so it must fail rather than go to another socket than they did.
     pub(super) same_socket: bool,
+    /// The server may sit on it, so it cannot share a connection.
+    pub(super) blocks: bool,
+    /// How many replicas must have its writes before it is answered.
+    pub(super) replicas: usize,
 }
 
 impl Patience {
     pub fn once(timeout: Duration) -> Self {
-        Self { connect_by: Instant::now() + timeout, silence: timeout, repeatable: false, same_socket: false }
+        Self {
+            connect_by: Instant::now() + timeout,
+            silence: timeout,
+            repeatable: false,
+            same_socket: false,
+            blocks: false,
+            replicas: 0,
+        }
     }
 
     pub fn same_socket(self) -> Self {
@@ -46,7 +59,11 @@ impl Patience {
 
     /// Allows for a command that the server sits on for up to `limit`.
     pub fn blocking(self, limit: Duration) -> Self {
-        Self { silence: self.silence + limit, ..self }
+        Self { silence: self.silence + limit, blocks: true, ..self }
+    }
+
+    pub fn replicated(self, replicas: usize) -> Self {
+        Self { replicas, ..self }
     }
 }
 
@@ -58,7 +75,7 @@ pub(super) struct Call {
 
 impl Call {
     fn fail_unsent(self, error: Error) {
-        let _ = self.answer.send(Err(Broken { error, replies: Vec::new(), written: 0 }));
+        let _ = self.answer.send(Err(error.into()));
     }
 }
 
@@ -68,6 +85,21 @@ pub struct Broken {
     pub replies: Vec<Reply>,
     /// How many of its bytes may have reached the server.
     pub written: usize,
+    /// It ran, on a primary of this epoch, and too few replicas confirmed it.
+    pub unconfirmed: Option<u64>,
+}
+
+/// For a request that was never sent.
+impl From<Error> for Broken {
+    fn from(error: Error) -> Self {
+        Self { error, replies: Vec::new(), written: 0, unconfirmed: None }
+    }
+}
+
+impl From<Broken> for Error {
+    fn from(broken: Broken) -> Self {
+        broken.error
+    }
 }
 
 /// The replies to come. Dropping this withdraws a request that has not been written yet.
@@ -77,12 +109,12 @@ impl Pending {
     pub async fn outcome(self) -> Result<Vec<Reply>, Broken> {
         self.0.await.unwrap_or_else(|_| {
             let error = Error::new(ErrorKind::OutcomeUnknown, "the connection's runtime has shut down");
-            Err(Broken { error, replies: Vec::new(), written: usize::MAX })
+            Err(Broken { written: usize::MAX, ..error.into() })
         })
     }
 
     pub async fn all(self) -> Result<Vec<Reply>> {
-        self.outcome().await.map_err(|broken| broken.error)
+        Ok(self.outcome().await?)
     }
 
     pub async fn last(self) -> Result<Reply> {
@@ -94,13 +126,18 @@ impl Pending {
 pub struct Link {
     calls: mpsc::UnboundedSender<Call>,
     task: JoinHandle<()>,
+    pub(super) node: Arc<Node>,
 }
 
 impl Link {
-    pub(super) fn spawn(endpoint: Arc<Endpoint>) -> Self {
+    pub(super) fn spawn(endpoint: Arc<Endpoint>, node: Arc<Node>) -> Self {
         let (calls, incoming) = mpsc::unbounded_channel();
         let backlog = Backlog { incoming, waiting: VecDeque::new(), dropped: false };
-        Self { calls, task: tokio::spawn(drive(endpoint, backlog)) }
+        Self { calls, task: tokio::spawn(drive(endpoint, node.clone(), backlog)), node }
+    }
+
+    pub(super) fn leads_to(&self, node: &Arc<Node>) -> bool {
+        Arc::ptr_eq(&self.node, node)
     }
 
     pub fn send(&self, request: Request, patience: Patience) -> Pending {
@@ -150,15 +187,11 @@ impl Backlog {
     }
 
     /// With no socket left, fails the calls that depend on what went over the last one.
-    fn fail_orphans(&mut self, endpoint: &Endpoint) {
-        while let Some(call) = self
-            .waiting
-            .front()
-            .is_some_and(|call| call.patience.same_socket)
-            .then(|| self.waiting.pop_front())
-            .flatten()
+    fn fail_orphans(&mut self, node: &Node) {
+        while self.waiting.front().is_some_and(|call| call.patience.same_socket)
+            && let Some(call) = self.waiting.pop_front()
         {
-            call.fail_unsent(endpoint.unavailable("the connection broke").of_broken_connection());
+            call.fail_unsent(node.unavailable("the connection broke").of_broken_connection());
         }
     }
 
@@ -183,33 +216,33 @@ impl Backlog {
     }
 }
 
-async fn drive(endpoint: Arc<Endpoint>, mut backlog: Backlog) {
+async fn drive(endpoint: Arc<Endpoint>, node: Arc<Node>, mut backlog: Backlog) {
     loop {
         if backlog.waiting.is_empty() {
             let Some(call) = backlog.incoming.recv().await else { return };
             backlog.waiting.push_back(call);
         }
-        backlog.fail_orphans(&endpoint);
-        let Some(socket) = connect(&endpoint, &mut backlog).await else { continue };
-        backlog.fail_orphans(&endpoint);
-        let mut traffic = Traffic::new(socket);
+        backlog.fail_orphans(&node);
+        let Some((line, epoch)) = connect(&endpoint, &node, &mut backlog).await else { continue };
+        backlog.fail_orphans(&node);
+        let mut traffic = Traffic::new(&endpoint, &node, line, epoch);
         match poll_fn(|cx| traffic.poll(cx, &mut backlog)).await {
             Ok(()) => return,
-            Err(cause) => traffic.abandon(&endpoint, &cause, &mut backlog),
+            Err(cause) => traffic.abandon(&cause, &mut backlog),
         }
     }
 }
 
 /// Tries to connect for as long as any call is still willing to wait.
-async fn connect(endpoint: &Endpoint, backlog: &mut Backlog) -> Option<Socket> {
-    let mut why = endpoint.unavailable("it does not answer");
+async fn connect(endpoint: &Endpoint, node: &Node, backlog: &mut Backlog) -> Option<(Line, u64)> {
+    let mut why = node.unavailable("it does not answer");
     let mut pause = Duration::from_millis(5);
-    let mut limit = backlog.waiting.iter().map(|call| call.patience.silence).min()?;
+    let mut limit = backlog.waiting.iter().map(|call| call.patience.silence).min()?.min(FIRST_CONNECT_LIMIT);
     while !backlog.waiting.is_empty() {
-        match backlog.await_in_time(endpoint.connect(), limit, &why).await {
-            Some(Ok(socket)) => return Some(socket),
+        match backlog.await_in_time(endpoint.connect(node), limit, &why).await {
+            Some(Ok(connected)) => return Some(connected),
             Some(Err(error)) => {
-                let lasting = error.kind() != ErrorKind::Unavailable || !endpoint.was_reached();
+                let lasting = error.kind() != ErrorKind::Unavailable || !endpoint.is_worth_waiting_for();
                 let soon = Instant::now() + TICK;
                 backlog.fail(&error, |patience| lasting || patience.connect_by <= soon);
                 why = error;

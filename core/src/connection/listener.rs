@@ -7,7 +7,7 @@ use bytes::Bytes;
 use tokio::time::timeout;
 
 use super::socket::Socket;
-use super::{Command, Endpoint, Reply};
+use super::{Command, Endpoint, Node, Reply, Slot};
 use crate::{Result, Value};
 
 pub struct Topics {
@@ -38,7 +38,9 @@ fn published(reply: &Reply) -> Option<Published> {
 }
 
 pub struct Listener {
-    endpoint: Arc<Endpoint>,
+    timeout: std::time::Duration,
+    node: Arc<Node>,
+    epoch: u64,
     socket: Socket,
     /// What came between the confirmations.
     early: VecDeque<Published>,
@@ -47,20 +49,20 @@ pub struct Listener {
 impl Listener {
     /// Returns once the server has confirmed every topic.
     pub async fn open(endpoint: Arc<Endpoint>, topics: &Topics) -> Result<Self> {
-        let socket = timeout(endpoint.timeout, endpoint.connect())
-            .await
-            .map_err(|_| endpoint.unavailable("it does not answer"))??;
-        let mut listener = Self { endpoint, socket, early: VecDeque::new() };
+        // On a Cluster every node hears what is published.
+        let node = endpoint.node(fastrand::choice(endpoint.shards()).unwrap_or(Slot::ANY));
+        let connected = timeout(endpoint.timeout, endpoint.connect(&node)).await;
+        let (line, epoch) = connected.map_err(|_| node.unavailable("it does not answer"))??;
+        let mut listener =
+            Self { timeout: endpoint.timeout, node, epoch, socket: line.socket, early: VecDeque::new() };
         for (command, names) in [("SUBSCRIBE", &topics.channels), ("PSUBSCRIBE", &topics.patterns)] {
             let mut unconfirmed = names.len();
             if unconfirmed > 0 {
                 listener.write(names.iter().fold(Command::new(command), Command::arg)).await?;
             }
             while unconfirmed > 0 {
-                let reply = listener
-                    .read()
-                    .await?
-                    .ok_or_else(|| listener.endpoint.unavailable("it does not answer"))?;
+                let reply =
+                    listener.read().await?.ok_or_else(|| listener.node.unavailable("it does not answer"))?;
                 match published(&reply.into_result()?) {
                     Some(message) => listener.early.push_back(message),
                     None => unconfirmed -= 1,
@@ -71,14 +73,14 @@ impl Listener {
     }
 
     async fn write(&mut self, command: Command) -> Result<()> {
-        let written = timeout(self.endpoint.timeout, self.socket.write(&(&command).into())).await;
-        written.unwrap_or_else(|late| Err(late.into())).map_err(|cause| self.endpoint.unavailable(cause))
+        let written = timeout(self.timeout, self.socket.write(&(&command).into())).await;
+        written.unwrap_or_else(|late| Err(late.into())).map_err(|cause| self.node.unavailable(cause))
     }
 
     /// `None` if nothing came within the timeout.
     async fn read(&mut self) -> Result<Option<Reply>> {
-        let read = timeout(self.endpoint.timeout, self.socket.read()).await;
-        read.ok().transpose().map_err(|cause| self.endpoint.unavailable(cause))
+        let read = timeout(self.timeout, self.socket.read()).await;
+        read.ok().transpose().map_err(|cause| self.node.unavailable(cause))
     }
 
     pub async fn next(&mut self) -> Result<Published> {
@@ -89,9 +91,12 @@ impl Listener {
                     self.early.extend(published(&reply));
                     probed = false;
                 }
+                None if self.node.epoch() != self.epoch => {
+                    return Err(self.node.unavailable("it has been replaced"));
+                }
                 // A dead connection is just as quiet as an idle one.
                 None if !std::mem::replace(&mut probed, true) => self.write(Command::new("PING")).await?,
-                None => return Err(self.endpoint.unavailable("it does not answer")),
+                None => return Err(self.node.unavailable("it does not answer")),
             }
         }
         Ok(self.early.pop_front().expect("it is not empty"))

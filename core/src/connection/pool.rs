@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use tokio::runtime;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Endpoint, Link, Patience, Pending, Request};
+use super::{Endpoint, Link, Node, Patience, Pending, Request};
 use crate::{Error, ErrorKind, Result, locked};
 
 pub struct Pool {
@@ -31,7 +31,7 @@ impl Pool {
         })
     }
 
-    pub async fn borrow(self: &Arc<Self>) -> Result<Borrowed> {
+    pub async fn borrow(self: &Arc<Self>, node: Arc<Node>) -> Result<Borrowed> {
         let (size, wait) = (self.endpoint.options.pool_size, self.endpoint.options.pool_wait);
         let exhausted = |_| {
             let why = format!(
@@ -44,9 +44,9 @@ impl Pool {
         let (permit, runtime) = (permit.map_err(|_| Error::closed())?, runtime::Handle::current().id());
         let mut idle = locked(&self.idle);
         idle.retain(|(_, link)| link.is_alive());
-        let link = match idle.iter().rposition(|(owner, _)| *owner == runtime) {
+        let link = match idle.iter().rposition(|(owner, link)| *owner == runtime && link.leads_to(&node)) {
             Some(index) => idle.swap_remove(index).1,
-            None => Link::spawn(self.endpoint.clone()),
+            None => Link::spawn(self.endpoint.clone(), node),
         };
         Ok(Borrowed { pool: self.clone(), runtime, link, _permit: permit })
     }
@@ -58,6 +58,10 @@ impl Pool {
 }
 
 impl Borrowed {
+    pub fn node(&self) -> &Arc<Node> {
+        &self.link.node
+    }
+
     pub fn send(&self, request: Request, patience: Patience) -> Pending {
         self.link.send(request, patience)
     }

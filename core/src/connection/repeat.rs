@@ -32,8 +32,7 @@ impl Router {
         F: Future<Output = Result<T>>,
     {
         let end = Instant::now() + budget;
-        let mut patience =
-            Patience { connect_by: end, silence: budget / 2, repeatable: true, same_socket: false };
+        let mut patience = Patience { silence: budget / 2, repeatable: true, ..Patience::once(budget) };
         let mut unanswered: Option<Error> = None;
         loop {
             let error = match send(patience, unanswered.is_some()).await {
@@ -60,7 +59,7 @@ impl Router {
     /// Sends commands that change nothing.
     pub async fn read(&self, slot: Slot, request: Request) -> Result<Vec<Reply>> {
         let request = &request;
-        let send = |patience, _| async move { self.send(slot, request.clone(), patience)?.all().await };
+        let send = |patience, _| async move { Ok(self.send(slot, request.clone(), patience).await?) };
         Ok(self.repeat(self.endpoint.timeout, send).await.map_err(Error::without_effect)?.value)
     }
 
@@ -90,12 +89,12 @@ impl Router {
         let timeout = self.endpoint.timeout;
         let mut resurveyed = false;
         loop {
-            let deadline = self.recent_survey().await?.server_now() + timeout.as_millis() as u64;
+            let deadline = self.recent_survey(slot).await?.server_now() + timeout.as_millis() as u64;
             let send = |patience, repeated| invoke(Attempt { deadline, repeated }).run(self, slot, patience);
             match self.repeat(budget.min(timeout), send).await {
                 // The server's clock has moved on, or this process was paused.
                 Err(error) if error.server_code() == Some("LATE") => {
-                    self.endpoint.forget_survey();
+                    self.endpoint.forget_survey(slot);
                     if error.kind() == ErrorKind::OutcomeUnknown {
                         return Err(error);
                     } else if std::mem::replace(&mut resurveyed, true) {

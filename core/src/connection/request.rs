@@ -62,27 +62,26 @@ impl Command {
         out.extend_from_slice(&self.encoded);
     }
 
-    /// Reads back what `encode` wrote.
-    pub(crate) fn decode(bytes: &[u8]) -> Self {
-        let args = memchr::memchr(b'$', bytes).map_or(&[][..], |start| &bytes[start..]);
-        Self { count: 0, encoded: args.to_vec() }.args().collect()
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.count
     }
 
     /// The name, then the arguments.
-    pub(crate) fn args(&self) -> impl Iterator<Item = &[u8]> {
-        let mut rest = &self.encoded[..];
-        std::iter::from_fn(move || {
-            let digits = memchr::memchr(b'\r', rest)?;
-            let length: usize = str::from_utf8(&rest[1..digits]).ok()?.parse().ok()?;
-            let (arg, after) = rest[digits + 2..].split_at(length);
-            rest = &after[2..];
-            Some(arg)
-        })
+    pub(crate) fn args(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        args_of(&self.encoded)
     }
+}
+
+/// The name and arguments of an encoded command.
+pub fn args_of(encoded: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    let mut rest = &encoded[memchr::memchr(b'$', encoded).unwrap_or(encoded.len())..];
+    std::iter::from_fn(move || {
+        let digits = memchr::memchr(b'\r', rest)?;
+        let length: usize = str::from_utf8(&rest[1..digits]).ok()?.parse().ok()?;
+        let (arg, after) = rest[digits + 2..].split_at(length);
+        rest = &after[2..];
+        Some(arg)
+    })
 }
 
 impl<A: AsRef<[u8]>> FromIterator<A> for Command {
@@ -158,6 +157,11 @@ impl Request {
         )
     }
 
+    /// For a node that is taking over a slot. The first reply is then that of `ASKING`.
+    pub fn asking(&self) -> Self {
+        Self::joined(&[(&Command::new("ASKING")).into(), self.clone()])
+    }
+
     pub fn of(commands: &[&Command]) -> Self {
         let mut request = RequestBuilder::default();
         commands.iter().for_each(|command| request.push(&[command]));
@@ -166,6 +170,10 @@ impl Request {
 
     pub(super) fn parts(&self) -> impl Iterator<Item = &Bytes> {
         std::iter::once(&self.first).chain(&self.rest)
+    }
+
+    pub fn commands(&self) -> usize {
+        self.replies
     }
 
     /// Its size in bytes.

@@ -27,7 +27,14 @@ impl Script {
 
     pub fn keys<K: AsRef<[u8]>>(&'static self, keys: impl IntoIterator<Item = K>) -> Invocation<'static> {
         let keys = keys.into_iter().fold(Command::with_capacity(256), Command::arg);
-        Invocation { script: self, keys, args: Command::with_capacity(192), more_args: None, before: None }
+        Invocation {
+            script: self,
+            keys,
+            args: Command::with_capacity(192),
+            more_args: None,
+            before: None,
+            durability: Durability::Primary,
+        }
     }
 }
 
@@ -37,6 +44,17 @@ pub struct Invocation<'a> {
     args: Command,
     more_args: Option<&'a Command>,
     before: Option<&'a Request>,
+    durability: Durability,
+}
+
+/// Who must have a script's writes before it counts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    Primary,
+    /// Replicas too, where there are any. A repeat that finds its work done must still write something.
+    Replicas,
+    /// Replicas are waited for, but it counts without them.
+    ReplicasIfAble,
 }
 
 impl<'a> Invocation<'a> {
@@ -61,6 +79,10 @@ impl<'a> Invocation<'a> {
         Self { more_args: Some(args), ..self }
     }
 
+    pub fn kept_by(self, durability: Durability) -> Self {
+        Self { durability, ..self }
+    }
+
     /// Sends `request` just ahead of the script. An error in it is reported if the script fails too.
     pub fn after(self, request: Option<&'a Request>) -> Self {
         Self { before: request, ..self }
@@ -73,17 +95,35 @@ impl<'a> Invocation<'a> {
         request.finish()
     }
 
+    async fn send(
+        &self,
+        router: &Router,
+        slot: Slot,
+        patience: Patience,
+        verb: &str,
+        script: &str,
+    ) -> Result<Vec<Reply>> {
+        let replicas = if self.durability == Durability::Primary { 0 } else { router.known_replicas(slot) };
+        let request = match self.before {
+            Some(before) => Request::joined(&[before.clone(), self.request(verb, script)]),
+            None => self.request(verb, script),
+        };
+        match router.go_on_alone(slot, router.send(slot, request, patience.replicated(replicas)).await).await
+        {
+            Err(broken) if broken.unconfirmed.is_some() && self.durability == Durability::ReplicasIfAble => {
+                Ok(broken.replies)
+            }
+            sent => Ok(sent?),
+        }
+    }
+
     pub(super) async fn run(self, router: &Router, slot: Slot, patience: Patience) -> Result<Reply> {
-        let before = self.before.map(|request| router.send(slot, request.clone(), patience)).transpose()?;
-        let mut reply =
-            router.send(slot, self.request("EVALSHA", &self.script.sha), patience)?.last().await?;
-        if reply.has_code("NOSCRIPT") {
+        let mut replies = self.send(router, slot, patience, "EVALSHA", &self.script.sha).await?;
+        if replies.last().is_some_and(|reply| reply.has_code("NOSCRIPT")) {
             // EVAL both loads and runs it, so no flush can come between the two.
-            reply = router.send(slot, self.request("EVAL", self.script.source), patience)?.last().await?;
+            replies = Box::pin(self.send(router, slot, patience, "EVAL", self.script.source)).await?;
         }
-        if let (Reply::Error(_), Some(before)) = (&reply, before) {
-            before.all().await?.into_iter().try_for_each(|reply| reply.into_result().map(drop))?;
-        }
-        reply.into_result()
+        let reply = replies.pop().unwrap_or(Reply::Nil).into_result();
+        reply.map_err(|error| replies.iter().find_map(Reply::as_error).cloned().unwrap_or(error))
     }
 }

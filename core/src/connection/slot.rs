@@ -1,5 +1,5 @@
 /// The Redis Cluster hash slot of a key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Slot(u16);
 
 /// The part of a key between its first `{` and the next `}`, unless that is empty.
@@ -12,13 +12,18 @@ impl Slot {
     /// For requests that name no key.
     pub const ANY: Self = Self(0);
 
+    pub(super) const COUNT: usize = 16384;
+
     pub fn of(key: &[u8]) -> Self {
-        Self(crc16::State::<crc16::XMODEM>::calculate(hash_tag(key).unwrap_or(key)) % 16384)
+        Self(crc16::State::<crc16::XMODEM>::calculate(hash_tag(key).unwrap_or(key)) % Self::COUNT as u16)
     }
 
-    /// The slot of a command's first argument, which for most commands is a key.
-    pub fn of_command(command: &super::Command) -> Self {
-        Self::of(command.args().nth(1).unwrap_or_default())
+    pub(super) fn at(number: u64) -> Option<Self> {
+        (number < Self::COUNT as u64).then_some(Self(number as u16))
+    }
+
+    pub(super) fn index(self) -> usize {
+        self.0.into()
     }
 
     /// The smallest number whose decimal digits hash to this slot.

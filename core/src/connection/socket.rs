@@ -11,9 +11,11 @@ use bytes::BytesMut;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 
 use super::reply::{Decoder, Reply};
 use super::request::Request;
+use super::tls::{Unvectored, handshake};
 use super::url::Address;
 
 const READ_SIZE: usize = 16 * 1024;
@@ -27,6 +29,12 @@ trait Stream: AsyncRead + AsyncWrite + Unpin + Send {
 impl Stream for TcpStream {
     fn raw(&self) -> SockRef<'_> {
         self.into()
+    }
+}
+
+impl Stream for tokio_rustls::client::TlsStream<Unvectored> {
+    fn raw(&self) -> SockRef<'_> {
+        self.get_ref().0.0.raw()
     }
 }
 
@@ -44,7 +52,7 @@ pub struct Socket {
 }
 
 impl Socket {
-    pub async fn open(address: &Address) -> io::Result<Self> {
+    pub async fn open(address: &Address, tls: Option<&TlsConnector>) -> io::Result<Self> {
         let stream: Box<dyn Stream> = match address {
             Address::Tcp { host, port } => {
                 let stream = TcpStream::connect((host.as_str(), *port)).await?;
@@ -52,7 +60,10 @@ impl Socket {
                 // Only this notices a vanished server under a command that may block for ever.
                 let probe = Duration::from_secs(10);
                 stream.raw().set_tcp_keepalive(&TcpKeepalive::new().with_time(probe).with_interval(probe))?;
-                Box::new(stream)
+                match tls {
+                    Some(tls) => Box::new(handshake(tls, host, stream).await?),
+                    None => Box::new(stream),
+                }
             }
             #[cfg(unix)]
             Address::Unix(path) => Box::new(tokio::net::UnixStream::connect(path).await?),
@@ -71,6 +82,11 @@ impl Socket {
 
     pub fn poll_write(&mut self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         Pin::new(&mut self.stream).poll_write(cx, bytes)
+    }
+
+    /// TLS keeps back what the socket would not take.
+    pub fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
     }
 
     /// Reads more bytes for [`Self::buffered_reply`].
@@ -98,7 +114,7 @@ impl Socket {
         for part in request.parts() {
             self.stream.write_all(part).await?;
         }
-        Ok(())
+        self.stream.flush().await
     }
 
     /// Safe to cancel.

@@ -1,14 +1,19 @@
-//! What locks and queues need to know about the server: its clock, and whether it evicts keys.
+//! What locks and queues need to know about a node: its clock, whether it evicts keys, and its replicas.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::{Command, Endpoint, Reply, Request, Router, Slot};
+use super::{Broken, Command, Endpoint, Node, Reply, Request, Router, Slot};
 use crate::lease::Moment;
 use crate::{Error, ErrorKind, Result, locked};
 
-/// How far the server's clock may step back without breaking a promise.
+/// How far a server's clock may step back, or lag the one that it replaces, without breaking a promise.
 pub const CLOCK_BOUND: Duration = Duration::from_secs(5);
-const REFRESH: Duration = Duration::from_secs(60);
+const REFRESH: Duration = Duration::from_secs(5);
+/// For a primary that can fail over and has no replica, since one is likely on its way.
+const EAGER_REFRESH: Duration = Duration::from_secs(1);
+/// A replica reports each second. One that has not for this many has vanished.
+const MAX_LAG_SECONDS: u64 = 2;
 
 /// What a feature keeps on the server.
 #[derive(Clone, Copy)]
@@ -31,6 +36,15 @@ pub struct Survey {
     received: Moment,
     refresh_at: Moment,
     evicts: Evicts,
+    /// How many replicas must have a write before it counts.
+    pub replicas: usize,
+}
+
+/// What a server has turned out to lack. Each is logged once.
+#[derive(Default)]
+pub struct Notes {
+    no_info: AtomicBool,
+    no_wait: AtomicBool,
 }
 
 impl Survey {
@@ -44,48 +58,130 @@ impl Survey {
     }
 }
 
-/// A server that hides `INFO` is taken at its word.
-fn eviction(info: &Reply) -> Evicts {
-    let field = |name| info.as_str()?.lines().find_map(|line| line.strip_prefix(name));
-    match (field("maxmemory:"), field("maxmemory_policy:").unwrap_or_default()) {
+fn field<'a>(info: &'a str, name: &str) -> Option<&'a str> {
+    info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))
+}
+
+fn eviction(info: &str) -> Option<Evicts> {
+    Some(match (field(info, "maxmemory"), field(info, "maxmemory_policy")?) {
         (Some("0"), _) => Evicts::Nothing,
         (_, policy) if policy.starts_with("allkeys-") => Evicts::AllKeys,
         (_, policy) if policy.starts_with("volatile-") => Evicts::ExpiringKeys,
         _ => Evicts::Nothing,
-    }
+    })
+}
+
+/// How many replicas are keeping up, and how many are still fetching their first copy.
+fn replicas(info: &str) -> Option<(usize, usize)> {
+    field(info, "connected_slaves")?;
+    let listed = info.lines().filter(|line| line.starts_with("slave") && line.contains(",state="));
+    let (online, syncing): (Vec<_>, Vec<_>) = listed.partition(|line| line.contains(",state=online"));
+    let lag = |line: &str| {
+        line.split(',').find_map(|part| part.strip_prefix("lag=")?.parse().ok()).unwrap_or(0_u64)
+    };
+    Some((online.iter().filter(|line| lag(line) <= MAX_LAG_SECONDS).count(), syncing.len()))
 }
 
 impl Endpoint {
-    pub(super) fn forget_survey(&self) {
-        locked(&self.survey).take();
+    pub(super) fn forget_survey(&self, slot: Slot) {
+        locked(&self.node(slot).survey).take();
     }
 
     /// How long the server keeps a record of a request: until no copy of it can still be in time.
     pub fn memory(&self) -> Duration {
         self.timeout + CLOCK_BOUND
     }
+
+    /// Whether a write to this slot may not count until it has been confirmed.
+    pub fn may_await_replicas(&self, slot: Slot) -> bool {
+        locked(&self.node(slot).survey).is_none_or(|survey| survey.replicas > 0)
+    }
+
+    /// Says whether to go on without `WAIT`, which the server has refused.
+    pub(super) fn do_without_wait(&self, refusal: &Error) -> bool {
+        let able = self.options.replicas.is_none()
+            && matches!(refusal.server_code(), Some("NOPERM" | "ERR"))
+            && !refusal.message().contains("replica");
+        if able && !self.notes.no_wait.swap(true, Ordering::Relaxed) {
+            tracing::warn!(
+                "the server refuses WAIT, so a failover can lose locks and messages that it had accepted"
+            );
+        }
+        able
+    }
+
+    /// A primary that has lost sight of its replicas may itself be the one that is cut off, so it goes on
+    /// alone only if those who could replace it see no replica either.
+    async fn replicas_to_await(&self, node: &Node, info: &str, before: Option<Survey>) -> usize {
+        if let Some(strict) = self.options.replicas {
+            return strict;
+        }
+        let Some((live, syncing)) = replicas(info).filter(|_| !self.notes.no_wait.load(Ordering::Relaxed))
+        else {
+            return 0;
+        };
+        if live > 0 || before.is_some_and(|before| before.replicas == 0) {
+            return live.min(1);
+        }
+        if self.is_managed() {
+            let seen = if self.is_cluster() {
+                self.replicas_by_cluster(node).await
+            } else {
+                self.replicas_by_sentinel().await
+            };
+            if !matches!(seen, Ok(Some(promotable)) if promotable <= syncing) {
+                return 1;
+            }
+        }
+        if before.is_some() {
+            tracing::warn!(
+                "{} has lost its replicas; locks and messages now depend on it alone",
+                node.address()
+            );
+        }
+        0
+    }
 }
 
 impl Router {
-    /// Asks the server now.
-    pub async fn survey(&self) -> Result<Survey> {
-        let request = Request::of(&[&Command::new("INFO").arg("memory"), &Command::new("TIME")]);
-        let mut replies = self.read(Slot::ANY, request).await?;
-        let received = Moment::now();
+    /// Asks a slot's node now.
+    pub async fn survey(&self, slot: Slot) -> Result<Survey> {
+        self.discover().await?;
+        let (endpoint, node) = (&self.endpoint, self.endpoint.node(slot));
+        let [memory, replication] =
+            ["memory", "replication"].map(|section| Command::new("INFO").arg(section));
+        let mut replies =
+            self.read(slot, Request::of(&[&memory, &replication, &Command::new("TIME")])).await?;
+        let (received, epoch, before) = (Moment::now(), node.epoch(), *locked(&node.survey));
         let server_millis = replies.pop().unwrap_or(Reply::Nil).into_result()?.parse(|time| {
             let [seconds, micros] = time.as_array()? else { return None };
             Some(seconds.as_count()? * 1000 + micros.as_count()? / 1000)
         })?;
-        let evicts = replies
-            .first()
-            .filter(|_| !self.endpoint.options.allow_eviction)
-            .map_or(Evicts::Nothing, eviction);
-        let survey = Survey { server_millis, received, refresh_at: received + REFRESH, evicts };
-        Ok(*locked(&self.endpoint.survey).insert(survey))
+        let info: String = replies.iter().filter_map(Reply::as_str).collect();
+        if (eviction(&info).is_none() || replicas(&info).is_none())
+            && !endpoint.notes.no_info.swap(true, Ordering::Relaxed)
+        {
+            tracing::warn!(
+                "the server's INFO does not show its eviction policy or its replicas, so redkit cannot check the \
+                 one, and waits for the other only if the client's replicas option is set"
+            );
+        }
+        let evicts = eviction(&info).filter(|_| !endpoint.options.allow_eviction).unwrap_or(Evicts::Nothing);
+        let replicas = endpoint.replicas_to_await(&node, &info, before).await;
+        let fresh_for = if replicas == 0 && endpoint.is_managed() { EAGER_REFRESH } else { REFRESH };
+        let survey = Survey { server_millis, received, refresh_at: received + fresh_for, evicts, replicas };
+        // What was learnt about a primary that has just been replaced must not count.
+        let current = node.epoch() == epoch;
+        *locked(&node.survey) = current.then_some(survey);
+        Ok(if current {
+            survey
+        } else {
+            Survey { replicas: replicas.max(endpoint.options.replicas.unwrap_or(1)), ..survey }
+        })
     }
 
-    pub async fn recent_survey(&self) -> Result<Survey> {
-        if let Some(survey) = &mut *locked(&self.endpoint.survey) {
+    pub async fn recent_survey(&self, slot: Slot) -> Result<Survey> {
+        if let Some(survey) = &mut *locked(&self.endpoint.node(slot).survey) {
             let now = Moment::now();
             if now < survey.refresh_at {
                 return Ok(*survey);
@@ -93,13 +189,31 @@ impl Router {
             // Other callers go on with the old one meanwhile.
             survey.refresh_at = now + self.endpoint.timeout;
         }
-        Box::pin(self.survey()).await
+        Box::pin(self.survey(slot)).await
     }
 
-    pub async fn refuse_eviction(&self, keeps: Keeps) -> Result<Survey> {
-        let mut survey = self.recent_survey().await?;
+    /// What is known of a slot's replicas, however old, for a request that has no time to ask.
+    pub(super) fn known_replicas(&self, slot: Slot) -> usize {
+        let unknown = || self.endpoint.options.replicas.unwrap_or(self.endpoint.is_managed().into());
+        locked(&self.endpoint.node(slot).survey).map_or_else(unknown, |survey| survey.replicas)
+    }
+
+    /// Lets a write that no replica confirmed count after all, if its primary may now go on alone.
+    pub async fn go_on_alone(
+        &self,
+        slot: Slot,
+        sent: Result<Vec<Reply>, Broken>,
+    ) -> Result<Vec<Reply>, Broken> {
+        let Err(Broken { unconfirmed: Some(epoch), .. }) = sent else { return sent };
+        let alone = Box::pin(self.survey(slot)).await.is_ok_and(|survey| survey.replicas == 0)
+            && self.endpoint.node(slot).epoch() == epoch;
+        sent.or_else(|broken| if alone { Ok(broken.replies) } else { Err(broken) })
+    }
+
+    pub async fn refuse_eviction(&self, slot: Slot, keeps: Keeps) -> Result<Survey> {
+        let mut survey = self.recent_survey(slot).await?;
         if survey.endangers(keeps) {
-            survey = Box::pin(self.survey()).await?;
+            survey = Box::pin(self.survey(slot)).await?;
         }
         if survey.endangers(keeps) {
             let policy = if survey.evicts == Evicts::AllKeys { "allkeys-*" } else { "volatile-*" };

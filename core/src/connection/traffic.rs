@@ -6,17 +6,22 @@ use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
 use tokio::time::{Instant, Sleep, sleep};
 
+use super::dial::Line;
 use super::link::{Backlog, Broken, Call, TICK};
+use super::replication::Replication;
 use super::socket::Socket;
 use super::spin::Spin;
-use super::{Endpoint, Reply};
+use super::{Command, Credentials, Endpoint, Node, Patience, Reply};
 
+/// How long a primary that has been replaced still gets to answer.
+const OUTDATED_SILENCE: Duration = Duration::from_millis(200);
 /// The most that is gathered for one write.
 const WRITE_SIZE: usize = 256 * 1024;
 
@@ -27,7 +32,14 @@ struct InFlight {
     replies: Vec<Reply>,
 }
 
-pub struct Traffic {
+pub struct Traffic<'a> {
+    endpoint: &'a Endpoint,
+    node: &'a Node,
+    /// The node's, when this socket was opened.
+    epoch: u64,
+    /// What it last logged in with.
+    credentials: Arc<Credentials>,
+    replication: Replication,
     socket: Socket,
     in_flight: VecDeque<InFlight>,
     /// What is left of the last call in flight.
@@ -43,10 +55,20 @@ pub struct Traffic {
     spin: Spin,
 }
 
-impl Traffic {
-    pub fn new(socket: Socket) -> Self {
+impl<'a> Traffic<'a> {
+    pub fn new(
+        endpoint: &'a Endpoint,
+        node: &'a Node,
+        Line { socket, credentials, .. }: Line,
+        epoch: u64,
+    ) -> Self {
         let (in_flight, tick) = (VecDeque::new(), Box::pin(sleep(TICK)));
         Self {
+            endpoint,
+            node,
+            epoch,
+            credentials,
+            replication: Replication::default(),
             socket,
             in_flight,
             parts: VecDeque::new(),
@@ -67,11 +89,21 @@ impl Traffic {
         if was_idle && (1..=2).contains(&self.in_flight.len()) {
             self.spin.start(self.in_flight.len());
         }
+        let held_back = self.replication.is_waiting() || self.is_outdated();
         self.read(cx)?;
+        if held_back && self.in_flight.is_empty() {
+            self.write(cx, &mut backlog.waiting)?;
+        }
         self.spin.poll(cx, !self.in_flight.is_empty());
         let awaited = |call: &Call| !call.answer.is_closed();
         if backlog.dropped
-            && !self.in_flight.iter().map(|sent| &sent.call).chain(&backlog.waiting).any(awaited)
+            && !self
+                .in_flight
+                .iter()
+                .map(|sent| &sent.call)
+                .chain(self.replication.calls())
+                .chain(&backlog.waiting)
+                .any(awaited)
         {
             return Poll::Ready(Ok(()));
         }
@@ -90,14 +122,21 @@ impl Traffic {
 
     /// An impatient request may break the connection only if that harms no other.
     fn bearable_silence(&self) -> Duration {
+        if self.is_outdated() {
+            return OUTDATED_SILENCE;
+        }
         let patience = || self.in_flight.iter().map(|sent| sent.call.patience);
         let once = patience().filter(|patience| !patience.repeatable).map(|patience| patience.silence).max();
         once.or_else(|| patience().map(|patience| patience.silence).min()).unwrap_or(Duration::MAX)
     }
 
+    fn is_outdated(&self) -> bool {
+        self.node.epoch() != self.epoch
+    }
+
     fn write(&mut self, cx: &mut Context<'_>, waiting: &mut VecDeque<Call>) -> io::Result<()> {
         if self.in_flight.is_empty() && !waiting.is_empty() {
-            if !self.socket.is_quiet() {
+            if self.is_outdated() || !self.socket.is_quiet() {
                 return Err(io::ErrorKind::ConnectionReset.into());
             }
             self.silent_ticks = 0;
@@ -108,6 +147,7 @@ impl Traffic {
             }
             let unsent = &self.output[self.output_sent..];
             if unsent.is_empty() {
+                let _ = self.socket.poll_flush(cx)?;
                 return Ok(());
             }
             let Poll::Ready(count) = self.socket.poll_write(cx, unsent)? else { return Ok(()) };
@@ -131,20 +171,44 @@ impl Traffic {
                 if part.is_empty() {
                     self.parts.pop_front();
                 }
-            } else if let Some(call) = waiting.pop_front() {
-                if !call.answer.is_closed() {
-                    let start = self.written + self.output.len() as u64;
-                    self.parts.extend(call.request.parts().cloned());
-                    self.in_flight.push_back(InFlight {
-                        bytes: start..start + call.request.len() as u64,
-                        call,
-                        replies: Vec::new(),
-                    });
-                }
+            } else if let Some(call) = self.next_call(waiting) {
+                let start = self.written + self.output.len() as u64;
+                self.parts.extend(call.request.parts().cloned());
+                self.in_flight.push_back(InFlight {
+                    bytes: start..start + call.request.len() as u64,
+                    call,
+                    replies: Vec::new(),
+                });
             } else {
                 return;
             }
         }
+    }
+
+    fn next_call(&mut self, waiting: &mut VecDeque<Call>) -> Option<Call> {
+        while waiting.front().is_some_and(|call| call.answer.is_closed()) {
+            waiting.pop_front();
+        }
+        let own = |command: &Command, patience| Call {
+            request: command.into(),
+            patience,
+            answer: tokio::sync::oneshot::channel().0,
+        };
+        if waiting.is_empty() || self.replication.is_waiting() || self.is_outdated() {
+            return self.replication.close_batch().map(|(wait, patience)| own(&wait, patience));
+        }
+        // Some servers hang up when the credentials that a connection logged in with expire.
+        let latest = self.endpoint.dialer.credentials.load();
+        if !Arc::ptr_eq(&latest, &self.credentials) {
+            self.credentials = Arc::clone(&latest);
+            if let Some(auth) = latest.command() {
+                return Some(own(
+                    &auth,
+                    Patience { repeatable: true, ..Patience::once(self.endpoint.timeout) },
+                ));
+            }
+        }
+        waiting.pop_front().inspect(|call| self.replication.add_to_batch(call.patience))
     }
 
     fn read(&mut self, cx: &mut Context<'_>) -> io::Result<()> {
@@ -157,7 +221,7 @@ impl Traffic {
                 if oldest.replies.len() == oldest.call.request.replies
                     && let Some(InFlight { call, replies, .. }) = self.in_flight.pop_front()
                 {
-                    let _ = call.answer.send(Ok(replies));
+                    self.replication.answer(self.endpoint, self.epoch, call, replies);
                 }
             }
         }
@@ -165,19 +229,18 @@ impl Traffic {
     }
 
     /// Fails the calls that may have run, and keeps the others for the next socket.
-    pub fn abandon(self, endpoint: &Endpoint, cause: &io::Error, backlog: &mut Backlog) {
+    pub fn abandon(self, cause: &io::Error, backlog: &mut Backlog) {
+        let error = self.node.unanswered(cause).of_broken_connection();
+        self.replication.abandon(&error);
         for InFlight { call, bytes, replies } in self.in_flight.into_iter().rev() {
             if bytes.start < self.written {
-                let (error, written) = (
-                    endpoint.unanswered(cause).of_broken_connection(),
-                    (self.written - bytes.start) as usize,
-                );
-                let _ = call.answer.send(Err(Broken { error, replies, written }));
+                let written = (self.written - bytes.start) as usize;
+                let _ = call.answer.send(Err(Broken { replies, written, ..error.clone().into() }));
             } else {
                 backlog.waiting.push_front(call);
             }
         }
         let now = Instant::now();
-        backlog.fail(&endpoint.unavailable(cause), |patience| patience.connect_by <= now);
+        backlog.fail(&self.node.unavailable(cause), |patience| patience.connect_by <= now);
     }
 }

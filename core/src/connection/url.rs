@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
+use super::tls::TlsFiles;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,11 +27,25 @@ impl fmt::Display for Address {
 }
 
 /// Has no `Debug`, so that the password cannot reach a log.
-#[derive(Clone)]
-pub struct Server {
-    pub address: Address,
+#[derive(Default)]
+pub struct Credentials {
     pub user: Option<Vec<u8>>,
     pub password: Option<Vec<u8>>,
+}
+
+#[derive(Clone)]
+pub struct Sentinel {
+    pub service: String,
+    pub credentials: Arc<Credentials>,
+}
+
+#[derive(Clone)]
+pub struct Server {
+    /// One, unless they are Sentinels.
+    pub addresses: Vec<Address>,
+    pub sentinel: Option<Sentinel>,
+    pub tls: Option<TlsFiles>,
+    pub credentials: Arc<Credentials>,
     pub database: u32,
 }
 
@@ -58,75 +74,141 @@ fn database(text: &str) -> Result<Option<u32>> {
     number.map_err(|_| invalid("the database must be a number, as in redis://localhost:6379/0"))
 }
 
+const OPTIONS: [&str; 9] =
+    ["db", "user", "username", "password", "sentinel_user", "sentinel_password", "ca", "cert", "key"];
+
 /// Splits off the credentials at the last `@`, since people paste passwords with `/`, `#` or `@` in them.
 fn split_credentials(rest: &str) -> (&str, &str) {
-    let options = ["?password=", "&password=", "?user=", "&user=", "?username=", "&username="];
-    let end = options.iter().filter_map(|option| rest.find(option)).min().unwrap_or(rest.len());
+    let starts_option = |&at: &usize| {
+        OPTIONS.iter().any(|name| rest[at + 1..].strip_prefix(name).is_some_and(|rest| rest.starts_with('=')))
+    };
+    let end = rest.match_indices('?').map(|(at, _)| at).find(starts_option).unwrap_or(rest.len());
     match rest[..end].rfind('@') {
         Some(at) if !rest.starts_with('/') => (&rest[..at], &rest[at + 1..]),
         _ => ("", rest),
     }
 }
 
-impl Server {
-    pub fn parse(text: &str) -> Result<Self> {
-        const EXPECTED: &str = "it must start with redis://, valkey:// or unix://";
-        let (scheme, rest) = text.trim().split_once("://").ok_or_else(|| invalid(EXPECTED))?;
-        let unix = match scheme.to_ascii_lowercase().as_str() {
-            "redis" | "valkey" => false,
-            "unix" | "redis+unix" => true,
-            "rediss" | "valkeys" => return Err(invalid("TLS (rediss://) is not supported")),
-            "redis+sentinel" => return Err(invalid("Sentinel (redis+sentinel://) is not supported")),
-            _ => return Err(invalid(EXPECTED)),
-        };
-        let (credentials, location) = split_credentials(rest);
-        let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
-        let (mut user, mut password) = (decoded(user), decoded(password));
-        let url = Url::parse(&format!("redis://{location}")).map_err(invalid)?;
-        if url.fragment().is_some() {
-            return Err(invalid("write '#' as %23"));
-        }
+fn text(encoded: &str) -> Result<String> {
+    Ok(percent_decode_str(encoded).decode_utf8().map_err(invalid)?.into())
+}
 
-        let (address, mut number) = match (unix, url.host()) {
-            (true, None) if url.path().len() > 1 => {
-                let path = percent_decode_str(url.path()).decode_utf8().map_err(invalid)?;
-                (Address::Unix(path.as_ref().into()), None)
-            }
-            (true, _) => {
-                return Err(invalid("a socket needs an absolute path, as in unix:///run/redis.sock"));
-            }
-            (false, None) => return Err(invalid("it names no host")),
-            (false, Some(host)) => {
-                let host = if let Host::Ipv6(ip) = host { ip.to_string() } else { host.to_string() };
-                (
-                    Address::Tcp { host, port: url.port().unwrap_or(6379) },
-                    database(url.path().trim_matches('/'))?,
-                )
-            }
-        };
-        // Not form decoding: a `+` in a password is a plus.
-        for option in url.query().unwrap_or_default().split('&').filter(|option| !option.is_empty()) {
+fn tcp_address(authority: &str, default_port: u16) -> Result<Address> {
+    let url = Url::parse(&format!("redis://{}", authority.trim())).map_err(invalid)?;
+    let host = match url.host().ok_or_else(|| invalid("it names no host"))? {
+        Host::Ipv6(ip) => ip.to_string(),
+        other => other.to_string(),
+    };
+    Ok(Address::Tcp { host, port: url.port().unwrap_or(default_port) })
+}
+
+/// What the query can say.
+#[derive(Default)]
+struct Options {
+    database: Option<u32>,
+    credentials: Credentials,
+    for_sentinels: Credentials,
+    tls: TlsFiles,
+}
+
+impl Options {
+    /// Not form decoding: a `+` in a password is a plus.
+    fn read(&mut self, query: &str) -> Result<()> {
+        for option in query.split('&').filter(|option| !option.is_empty()) {
             match option.split_once('=').unwrap_or((option, "")) {
-                ("db", value) => set("database", &mut number, database(value)?)?,
-                ("user" | "username", value) => set("user", &mut user, decoded(value))?,
-                ("password", value) => set("password", &mut password, decoded(value))?,
-                _ if url.query().is_some_and(|query| query.contains("password=")) => {
+                ("db", value) => set("database", &mut self.database, database(value)?)?,
+                ("user" | "username", value) => set("user", &mut self.credentials.user, decoded(value))?,
+                ("password", value) => set("password", &mut self.credentials.password, decoded(value))?,
+                ("sentinel_user", value) => {
+                    set("Sentinel user", &mut self.for_sentinels.user, decoded(value))?
+                }
+                ("sentinel_password", value) => {
+                    set("Sentinel password", &mut self.for_sentinels.password, decoded(value))?
+                }
+                ("ca", value) => set("CA", &mut self.tls.ca, Some(text(value)?.into()))?,
+                ("cert", value) => set("certificate", &mut self.tls.cert, Some(text(value)?.into()))?,
+                ("key", value) => set("key", &mut self.tls.key, Some(text(value)?.into()))?,
+                _ if query.split(option).next().is_some_and(|before| before.contains("password=")) => {
                     return Err(invalid(
                         "it has an unknown option, or a '&' in the password: write that as %26",
                     ));
                 }
                 (name, _) => {
                     return Err(invalid(format!(
-                        "unknown option {name:?}; the options are db, user and password"
+                        "unknown option {name:?}; the options are {}",
+                        OPTIONS.join(", ")
                     )));
                 }
             }
         }
-        if user.is_some() && password.is_none() && !credentials.contains(':') {
+        Ok(())
+    }
+}
+
+impl Server {
+    pub fn parse(url: &str) -> Result<Self> {
+        const EXPECTED: &str =
+            "it must start with redis://, rediss://, valkey://, unix:// or redis+sentinel://";
+        let (scheme, rest) = url.trim().split_once("://").ok_or_else(|| invalid(EXPECTED))?;
+        let scheme = scheme.to_ascii_lowercase().replace("valkey", "redis");
+        let (tls, variant) = match scheme.split_once('+').unwrap_or((&scheme, "")) {
+            ("unix", "") => (false, "unix"),
+            ("redis", variant @ ("" | "unix" | "sentinel")) => (false, variant),
+            ("rediss", variant @ ("" | "sentinel")) => (true, variant),
+            _ => return Err(invalid(EXPECTED)),
+        };
+        let (userinfo, location) = split_credentials(rest);
+        if location.contains('#') {
+            return Err(invalid("write '#' as %23"));
+        }
+        let (location, query) = location.split_once('?').unwrap_or((location, ""));
+        let (hosts, path) = location.split_once('/').unwrap_or((location, ""));
+        let (user, password) = userinfo.split_once(':').unwrap_or((userinfo, ""));
+        let mut options = Options {
+            credentials: Credentials { user: decoded(user), password: decoded(password) },
+            ..Options::default()
+        };
+
+        let (addresses, service, number) = match variant {
+            "unix" if hosts.is_empty() && !path.is_empty() => {
+                (vec![Address::Unix(text(location)?.into())], None, "")
+            }
+            "unix" => return Err(invalid("a socket needs an absolute path, as in unix:///run/redis.sock")),
+            "sentinel" => {
+                let (service, number) = path.split_once('/').unwrap_or((path, ""));
+                let service = Some(text(service)?).filter(|service| !service.is_empty());
+                let service = service
+                    .ok_or_else(|| invalid("name the service, as in redis+sentinel://host:26379/mymaster"))?;
+                (
+                    hosts.split(',').map(|host| tcp_address(host, 26379)).collect::<Result<_>>()?,
+                    Some(service),
+                    number,
+                )
+            }
+            _ if hosts.contains(',') => {
+                return Err(invalid("it names several hosts; a Cluster is found from any one of them"));
+            }
+            _ => (vec![tcp_address(hosts, 6379)?], None, path),
+        };
+        options.database = database(number.trim_matches('/'))?;
+        options.read(query)?;
+
+        let Options { database, credentials, for_sentinels, tls: files } = options;
+        if credentials.user.is_some() && credentials.password.is_none() && !userinfo.contains(':') {
             // Some clients read `word@host` as a user, others as a password.
             return Err(invalid("write credentials as user:password@host, :password@host or user:@host"));
+        } else if !tls && files != TlsFiles::default() {
+            return Err(invalid("ca, cert and key need TLS: start it with rediss://"));
+        } else if service.is_none() && for_sentinels.command().is_some() {
+            return Err(invalid("Sentinel credentials need a redis+sentinel:// URL"));
         }
-        Ok(Self { address, user, password, database: number.unwrap_or(0) })
+        Ok(Self {
+            addresses,
+            sentinel: service.map(|service| Sentinel { service, credentials: for_sentinels.into() }),
+            tls: tls.then_some(files),
+            credentials: credentials.into(),
+            database: database.unwrap_or(0),
+        })
     }
 }
 
@@ -137,9 +219,11 @@ mod tests {
     use super::*;
 
     fn read(url: &str) -> String {
-        let Server { address, user, password, database } = Server::parse(url).unwrap();
-        let text = |bytes: Option<Vec<u8>>| String::from_utf8(bytes.unwrap_or_default()).unwrap();
-        format!("{} {} {address} {database}", text(user), text(password))
+        let Server { addresses, sentinel, credentials, database, .. } = Server::parse(url).unwrap();
+        let text = |bytes: &Option<Vec<u8>>| String::from_utf8(bytes.clone().unwrap_or_default()).unwrap();
+        let addresses = addresses.iter().map(ToString::to_string).collect::<Vec<_>>().join(",");
+        let service = sentinel.map_or(String::new(), |sentinel| format!("/{}", sentinel.service));
+        format!("{} {} {addresses}{service} {database}", text(&credentials.user), text(&credentials.password))
     }
 
     #[test]
@@ -149,6 +233,8 @@ mod tests {
             (" REDIS://localhost:7000/3/\r\n", "  localhost:7000 3"),
             ("valkey://ada:p%40ss@[::1]:1/2", "ada p@ss [::1]:1 2"),
             ("redis://:a/b#c?d@e:f@host", " a/b#c?d@e:f host:6379 0"),
+            ("valkeys://:pw@host?ca=/a@b.pem", " pw host:6379 0"),
+            ("redis+sentinel://:pw@a:1, b/main/2?sentinel_password=x@y", " pw a:1,b:26379/main 2"),
             ("redis://ada:@host", "ada  host:6379 0"),
             ("redis://host?db=4&user=ada&password=a+b@c", "ada a+b@c host:6379 4"),
             ("unix:///run/my%20redis@1.sock?db=1", "  \"/run/my redis@1.sock\" 1"),
@@ -163,7 +249,10 @@ mod tests {
         for (url, cause) in [
             ("localhost:6379", "must start with"),
             ("http://:hunter2@host", "must start with"),
-            ("rediss://:hunter2@host", "TLS"),
+            ("redis://:hunter2@host?ca=/ca.pem", "rediss://"),
+            ("redis://:hunter2@a,b", "any one"),
+            ("redis+sentinel://:hunter2@a,b", "name the service"),
+            ("redis://host?sentinel_password=hunter2", "redis+sentinel://"),
             ("redis://:hunter2@host:99999", "port"),
             ("redis://ada:hunter2", "port"),
             ("redis://:hunter2@host/zero", "database"),

@@ -121,7 +121,7 @@ impl Lock {
     async fn contend(&self, wait: Duration) -> Result<Option<Guard>> {
         let give_up = limits::end_of(wait);
         let session = self.client.session()?;
-        session.calls.refuse_eviction(Keeps::ExpiringKeys).await?;
+        session.calls.refuse_eviction(self.spec.name.slot, Keeps::ExpiringKeys).await?;
         session.keeper.start()?;
         let mut ticket = Ticket::new(session.clone(), self.spec.clone());
         // Listen first: a hand-off can overtake the reply that tells us to wait for it.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Spec;
 use super::wakeup::CHANNELS;
-use crate::connection::{Answer, CLOCK_BOUND, Invocation, Router, Script, script};
+use crate::connection::{Answer, CLOCK_BOUND, Durability, Invocation, Router, Script, script};
 use crate::session::Session;
 use crate::{Reply, Result};
 
@@ -55,7 +55,12 @@ impl Contender {
         let ttl = self.spec.ttl(Duration::ZERO);
         let Answer { value, repeated } = router
             .run_once(self.spec.name.slot, Duration::MAX, |attempt| {
-                self.with_line(&ACQUIRE).int(attempt.deadline).millis(ttl).int(beat).int(place)
+                self.with_line(&ACQUIRE)
+                    .int(attempt.deadline)
+                    .millis(ttl)
+                    .int(beat)
+                    .int(place)
+                    .kept_by(Durability::Replicas)
             })
             .await?;
         let value = value.parse(|reply| match reply {
@@ -75,7 +80,7 @@ impl Contender {
     /// Says whether this held the lock. `bury` leaves a tombstone against a late acquire.
     pub async fn release(&self, router: &Router, bury: bool) -> Result<Answer<bool>> {
         let tombstone = if bury { self.session.endpoint.memory() } else { Duration::ZERO };
-        let invoke = || self.with_line(&RELEASE).millis(tombstone);
+        let invoke = || self.with_line(&RELEASE).millis(tombstone).kept_by(Durability::ReplicasIfAble);
         let Answer { value, repeated } =
             router.run_idempotent(self.spec.name.slot, Duration::MAX, invoke).await?;
         Ok(Answer { value: value == Reply::Int(1), repeated })
@@ -83,7 +88,8 @@ impl Contender {
 
     /// Says whether this still holds the lock.
     pub async fn renew(&self, ttl: Duration, budget: Duration) -> Result<bool> {
-        let invoke = || RENEW.keys([&self.spec.name.key]).arg(&self.id).millis(ttl);
+        let invoke =
+            || RENEW.keys([&self.spec.name.key]).arg(&self.id).millis(ttl).kept_by(Durability::Replicas);
         Ok(self.session.upkeep.run_idempotent(self.spec.name.slot, budget, invoke).await?.value
             == Reply::Int(1))
     }

@@ -52,8 +52,20 @@ impl Ticket {
         self.contender.number
     }
 
-    /// Asks for the lock, and if `join`, for a place in line.
+    /// Asks for the lock, and if `join`, for a place in line. A grant that spent most of its lease on the way
+    /// is asked for again, which renews it.
     pub async fn ask(&mut self, router: &Router, join: bool) -> Result<Standing> {
+        let mut tries_left = 3;
+        loop {
+            tries_left -= 1;
+            match self.ask_once(router, join).await? {
+                Standing::Granted(grant) if tries_left > 0 && grant.left() < grant.ttl / 2 => {}
+                standing => return Ok(standing),
+            }
+        }
+    }
+
+    async fn ask_once(&mut self, router: &Router, join: bool) -> Result<Standing> {
         let was_open = std::mem::replace(&mut self.open, true);
         let had_stray = std::mem::replace(&mut self.stray_request, true);
         self.beat += u64::from(join);
@@ -83,11 +95,13 @@ impl Ticket {
         })
     }
 
-    /// Takes a hand-off at its word if it answers the last heartbeat and leaves time to renew.
+    /// Takes a hand-off at its word if it answers the last heartbeat, leaves time to renew, and has no
+    /// replicas to reach first.
     pub fn accept(&self, hand_off: HandOff) -> Option<Grant> {
         let grant = Grant { fence: hand_off.fence, since: self.beat_sent, ttl: hand_off.good_for };
         let enough = self.contender.spec.ttl(Duration::ZERO).min(HEARTBEAT * 2) * 3 / 4;
-        (hand_off.beat == self.beat && grant.left() >= enough).then_some(grant)
+        let unconfirmed = self.contender.session.endpoint.may_await_replicas(self.contender.spec.name.slot);
+        (hand_off.beat == self.beat && !unconfirmed && grant.left() >= enough).then_some(grant)
     }
 
     /// Gives everything up now, and says whether the lock was held. On failure the keeper takes over.

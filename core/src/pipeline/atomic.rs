@@ -1,7 +1,8 @@
 //! Commands between MULTI and EXEC, in one request.
 
 use super::commands::Encoded;
-use crate::connection::{Broken, Patience, Pending, Request};
+use crate::command::{OneSlot, access};
+use crate::connection::{Broken, Patience, Request};
 use crate::session::Session;
 use crate::{Command, Error, ErrorKind, Reply, Result};
 
@@ -11,10 +12,10 @@ pub fn request(commands: &Encoded) -> Request {
 }
 
 /// The commands' replies, or `None` if a watched key had changed. `Unavailable` means that nothing ran.
-pub async fn outcome(pending: Pending, request_bytes: usize) -> Result<Option<Vec<Reply>>> {
-    let mut replies = pending.outcome().await.map_err(|Broken { error, written, .. }| {
-        if written < request_bytes { error.without_effect() } else { error }
-    })?;
+pub fn outcome(sent: Result<Vec<Reply>, Broken>, request_bytes: usize) -> Result<Option<Vec<Reply>>> {
+    let mut replies = sent.map_err(
+        |Broken { error, written, .. }| if written < request_bytes { error.without_effect() } else { error },
+    )?;
     match replies.pop() {
         Some(Reply::Array(results)) => Ok(Some(results)),
         Some(Reply::Nil) => Ok(None),
@@ -39,8 +40,12 @@ pub async fn outcome(pending: Pending, request_bytes: usize) -> Result<Option<Ve
 }
 
 pub(super) async fn run(session: &Session, commands: &Encoded) -> Result<Vec<Reply>> {
-    let request = request(commands);
+    let (router, request, mut keys) = (&session.calls, request(commands), OneSlot::default());
+    for index in (0..commands.len()).filter(|_| session.endpoint.is_cluster()) {
+        let touched = access(router, &commands.args(index).collect()).await?.keys;
+        touched.iter().try_for_each(|key| keys.add(router, key))?;
+    }
     let bytes = request.len();
-    let pending = session.calls.send(commands.slot, request, Patience::once(session.endpoint.timeout))?;
-    Ok(outcome(pending, bytes).await?.unwrap_or_default())
+    let sent = router.send(keys.slot(), request, Patience::once(session.endpoint.timeout)).await;
+    Ok(outcome(sent, bytes)?.unwrap_or_default())
 }

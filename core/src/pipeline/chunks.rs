@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::commands::Encoded;
 use super::never_sent;
-use crate::connection::{Broken, Patience, Pending};
+use crate::connection::{Broken, Patience, Pending, Slot};
 use crate::session::Session;
 use crate::{Error, Reply, Result};
 
@@ -31,7 +31,7 @@ async fn collect(
 ) -> Option<Error> {
     match pending.outcome().await {
         Ok(replies) => all.extend(replies),
-        Err(Broken { error, replies, written }) => {
+        Err(Broken { error, replies, written, .. }) => {
             all.extend(replies);
             // The server does nothing with part of a command.
             let sent = chunk.start + commands.within(chunk.start, written).min(chunk.len());
@@ -48,13 +48,17 @@ pub async fn run(session: &Session, commands: &Encoded) -> Result<Vec<Reply>> {
     let patience = || Patience::once(session.endpoint.timeout).blocking(commands.blocks.unwrap_or_default());
     // A long pipeline gets a connection of its own, so that other calls need not wait behind it.
     let alone = commands.blocks.is_some() || chunks(commands).nth(1).is_some();
-    let borrowed = if alone { Some(session.calls.borrow(commands.slot).await?) } else { None };
+    let borrowed = if alone { Some(session.calls.borrow(Slot::ANY).await?) } else { None };
     let send = |chunk: &Range<usize>| match &borrowed {
         Some(borrowed) if chunk.start > 0 => {
             Ok(borrowed.send(commands.request(chunk.clone()), patience().same_socket()))
         }
         Some(borrowed) => Ok(borrowed.send(commands.request(chunk.clone()), patience())),
-        None => session.calls.send(commands.slot, commands.request(chunk.clone()), patience()),
+        None => session.calls.send_to(
+            &session.endpoint.node(Slot::ANY),
+            commands.request(chunk.clone()),
+            patience(),
+        ),
     };
 
     let (mut unsent, mut in_flight) = (chunks(commands), VecDeque::new());
@@ -67,6 +71,11 @@ pub async fn run(session: &Session, commands: &Encoded) -> Result<Vec<Reply>> {
         let failure = collect(commands, chunk, pending, &mut replies).await;
         broken = broken.or(failure);
     }
+    // A primary that has become a replica is left, so that the next call finds the new one.
+    let node = session.endpoint.node(Slot::ANY);
+    replies
+        .iter()
+        .find_map(|reply| reply.has_code("READONLY").then(|| session.endpoint.refusal(&node, reply)));
     match (broken, borrowed) {
         // It never connected, as with a wrong password, which says more than any count of commands.
         (Some(error), _) if !error.is_outage() => return Err(error),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::command::{Kind, Word};
-use crate::connection::{Request, Slot};
+use crate::connection::{Request, args_of};
 use crate::{Command, Error, ErrorKind, Reply, Result};
 
 #[derive(Default)]
@@ -16,7 +16,6 @@ pub struct CommandList {
     ends: Vec<usize>,
     /// The longest that any of them may block.
     blocks: Option<Duration>,
-    slot: Option<Slot>,
     /// The first that was refused, which spoils the whole list.
     refused: Option<Error>,
 }
@@ -25,7 +24,6 @@ pub struct Encoded {
     bytes: Bytes,
     ends: Vec<usize>,
     pub blocks: Option<Duration>,
-    pub slot: Slot,
 }
 
 impl CommandList {
@@ -39,7 +37,6 @@ impl CommandList {
             Ok(Kind::Prompt | Kind::LoadsScript) => {}
             Err(error) => _ = self.refused.get_or_insert(error.during("command", name.shown())),
         }
-        self.slot.get_or_insert_with(|| Slot::of_command(command));
         whole.as_ref().unwrap_or(command).encode(&mut self.encoded);
         self.ends.push(self.encoded.len());
     }
@@ -53,9 +50,8 @@ impl CommandList {
     }
 
     pub fn finish(self) -> Result<Encoded> {
-        let Self { encoded, ends, blocks, slot, refused } = self;
-        refused
-            .map_or(Ok(Encoded { bytes: encoded.into(), ends, blocks, slot: slot.unwrap_or(Slot::ANY) }), Err)
+        let Self { encoded, ends, blocks, refused } = self;
+        refused.map_or(Ok(Encoded { bytes: encoded.into(), ends, blocks }), Err)
     }
 }
 
@@ -81,8 +77,16 @@ impl Encoded {
         self.ends[first..].partition_point(|&end| end - self.start(first) <= bytes)
     }
 
-    fn name(&self, index: usize) -> Word {
-        Word::of(&Command::decode(&self.bytes[self.start(index)..self.ends[index]]))
+    pub fn args(&self, index: usize) -> impl Iterator<Item = &[u8]> + Clone {
+        args_of(&self.bytes[self.start(index)..self.ends[index]])
+    }
+
+    /// The error for when none of them could be sent.
+    pub fn unsent(&self, cause: Error) -> Error {
+        if !cause.is_outage() {
+            return cause;
+        }
+        self.verdict(vec![super::never_sent(&cause); self.len()], true).err().unwrap_or(cause)
     }
 
     /// Fails, with all the replies attached, if the connection was lost or, when `strict`, a command failed.
@@ -100,7 +104,8 @@ impl Encoded {
             );
             cause.clone().with_kind(kind).context(counts)
         } else if let Some((index, error)) = errors().next().filter(|_| strict) {
-            let (name, applied) = (self.name(index), total - errors().count());
+            let (name, applied) =
+                (Word::from_name(self.args(index).next().unwrap_or_default()), total - errors().count());
             // `Unavailable`, for a server that was busy, would say that all of it is safe to repeat.
             let kind = if applied > 0 { ErrorKind::ServerError } else { error.kind() };
             let which = format!(

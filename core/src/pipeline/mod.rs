@@ -1,6 +1,7 @@
 //! Many commands at the cost of few round trips: in `chunks`, or `atomic`.
 
 pub(crate) mod atomic;
+pub(crate) mod by_node;
 mod chunks;
 mod commands;
 
@@ -107,9 +108,13 @@ impl Pipeline {
             (self.client.clone(), self.atomic, std::mem::take(&mut self.commands));
         let run = async move {
             let (session, commands) = (client.session()?, commands.finish()?);
+            if !commands.is_empty() {
+                session.calls.discover().await.map_err(|error| commands.unsent(error))?;
+            }
             let replies = match (commands.is_empty(), atomic) {
                 (true, _) => Vec::new(),
                 (false, true) => atomic::run(&session, &commands).await?,
+                (false, false) if session.endpoint.is_cluster() => by_node::run(&session, &commands).await?,
                 (false, false) => chunks::run(&session, &commands).await?,
             };
             commands.verdict(replies, strict)

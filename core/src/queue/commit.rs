@@ -58,7 +58,7 @@ impl Enqueue {
                 None => by_queue.push((queue, vec![message])),
             }
         }
-        let server_now = prepare(session).await?;
+        let server_now = prepare(session, &by_queue[0].0.spec.keys).await?;
         Ok(by_queue
             .into_iter()
             .map(|(queue, messages)| Self::new(session, server_now, queue, &messages))

@@ -228,7 +228,7 @@ impl Consumer {
     async fn travel(&mut self, trip: &mut Trip) -> Result<Option<Haul>> {
         let router = &self.session.deliveries;
         if !self.started {
-            router.refuse_eviction(Keeps::LastingKeys).await?;
+            router.refuse_eviction(self.tray.spec.keys.name.slot, Keeps::LastingKeys).await?;
         }
         // A silent connection must be replaced while there is still lease left to renew.
         let lease = self.tray.spec.options.lease;

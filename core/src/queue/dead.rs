@@ -91,7 +91,7 @@ pub async fn enforce_retention(router: &Router, spec: &Spec) {
     let Some(retention) = spec.options.dead_retention else { return std::future::pending().await };
     loop {
         // A failure here is one that the consumer reports too.
-        if let Ok(survey) = router.recent_survey().await {
+        if let Ok(survey) = router.recent_survey(spec.keys.name.slot).await {
             let cutoff = survey.server_now().saturating_sub(retention.as_millis() as u64);
             let _ = revisit(router, spec, &cutoff.to_string(), Fate::Delete).await;
         }

@@ -22,7 +22,7 @@ impl Marker {
     /// Starts a read, unless one is under way.
     pub fn watch(&mut self, session: &Session, spec: &Spec) {
         if self.read.is_none() {
-            let link = self.link.get_or_insert_with(|| session.deliveries.dedicated(spec.keys.name.slot));
+            let link = session.deliveries.dedicate(spec.keys.name.slot, &mut self.link);
             let command = Command::new("BZPOPMIN").arg(&spec.keys.marker).int(BLOCK.as_secs());
             let pending =
                 link.send((&command).into(), Patience::once(session.endpoint.timeout).blocking(BLOCK));

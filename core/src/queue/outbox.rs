@@ -108,7 +108,9 @@ impl Outbox {
     async fn send(&self, parcels: &[Parcel], sender: &str) -> Result<Vec<MessageId>> {
         let (session, spec) = (&self.session, &parcels[0].spec);
         let messages = parcels.iter().flat_map(|parcel| &parcel.messages);
-        Batch::new(session, &spec.keys, prepare(session).await?, messages).send(session, spec, sender).await
+        Batch::new(session, &spec.keys, prepare(session, &spec.keys).await?, messages)
+            .send(session, spec, sender)
+            .await
     }
 
     /// In an outage the sends behind the batch fail with it, or each would wait out a timeout in turn.

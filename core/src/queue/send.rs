@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::envelope::{Envelope, Labels, Reference};
 use super::keys::Keys;
 use super::{Body, MessageId, Outgoing, Queue, SendOptions, Spec};
-use crate::connection::{Keeps, Request, script};
+use crate::connection::{Durability, Keeps, Request, script};
 use crate::pack::List;
 use crate::session::Session;
 use crate::{Command, Result};
@@ -144,6 +144,7 @@ impl Batch {
                 .arg(&details)
                 .then_args(&self.envelopes)
                 .after(self.staging.as_ref())
+                .kept_by(Durability::Replicas)
         });
         answer.await?.value.parse(|reply| {
             let (accepted, duplicates) = reply.as_array()?.split_first()?;
@@ -218,6 +219,6 @@ impl Queue {
 }
 
 /// The server's time, once it is known to keep what is sent.
-pub async fn prepare(session: &Session) -> Result<u64> {
-    Ok(session.calls.refuse_eviction(Keeps::LastingKeys).await?.server_now())
+pub async fn prepare(session: &Session, keys: &Keys) -> Result<u64> {
+    Ok(session.calls.refuse_eviction(keys.name.slot, Keeps::LastingKeys).await?.server_now())
 }

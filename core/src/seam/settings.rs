@@ -173,6 +173,7 @@ impl Settings {
             pool_size: self.count("pool_size")?.unwrap_or(default.pool_size),
             pool_idle: self.count("pool_idle")?.unwrap_or(default.pool_idle),
             pool_wait: self.duration("pool_wait")?.unwrap_or(default.pool_wait),
+            replicas: self.count("replicas")?,
         };
         self.finish(options)
     }

@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use bytes::Bytes;
 use tokio::time::{Instant, sleep};
 
 use super::TransactionOptions;
 use super::scripted::{Condition, Script};
-use crate::command::{Kind, Word, access};
-use crate::connection::{Borrowed, Patience, Pending, Request, Slot};
+use crate::command::{Kind, OneSlot, Word, access, keys_for_routing};
+use crate::connection::{Borrowed, Broken, Patience, Request, Slot};
 use crate::pipeline::{CommandList, atomic};
 use crate::session::Session;
 use crate::{Command, Error, ErrorKind, Outgoing, Queue, Reply, Result, limits, locked};
@@ -43,6 +44,7 @@ pub struct Attempts {
     /// How many runs have ended, or `None` once the transaction has.
     runs: Mutex<Option<u32>>,
     attempt: Mutex<Attempt>,
+    slot: Mutex<OneSlot>,
     /// Borrowed at the first read.
     watching: tokio::sync::Mutex<Option<Borrowed>>,
 }
@@ -58,6 +60,7 @@ impl Attempts {
             started,
             runs,
             attempt: Mutex::default(),
+            slot: Mutex::default(),
             watching: Default::default(),
         })
     }
@@ -101,11 +104,16 @@ impl Attempts {
                 "it does not just read keys that can be watched; if it writes, give it to write",
             ));
         }
+        let calls = &self.session.calls;
+        if access.keys.is_empty() {
+            return calls.query(Slot::ANY, command).await;
+        }
+        calls.discover().await?;
+        access.keys.iter().try_for_each(|key| locked(&self.slot).add(calls, key))?;
         let watch = access.keys.iter().fold(Command::new("WATCH"), Command::arg);
-        let request = if access.keys.is_empty() { command.into() } else { Request::of(&[&watch, command]) };
-        let replies = async { self.submit(Slot::of_command(command), request).await?.all().await };
+        let sent = self.exchange(Request::of(&[&watch, command]), 0).await;
         // A refused WATCH, or a lost connection, leaves this read unprotected even if the function goes on.
-        let watched = replies.await.and_then(|mut replies| {
+        let watched = sent.map_err(Error::from).and_then(|mut replies| {
             let reply = replies.pop().unwrap_or(Reply::Nil);
             replies.pop().map_or(Ok(Reply::Nil), Reply::into_result).map(|_| reply)
         });
@@ -114,13 +122,25 @@ impl Attempts {
             .into_result()
     }
 
-    /// After the first, a request must not go to a new socket, which would watch nothing.
-    async fn submit(&self, slot: Slot, request: Request) -> Result<Pending> {
-        let patience = || Patience::once(self.session.endpoint.timeout);
-        Ok(match &mut *self.watching.lock().await {
-            Some(borrowed) => borrowed.send(request, patience().same_socket()),
-            none => none.insert(self.session.calls.borrow(slot).await?).send(request, patience()),
-        })
+    /// After the first, a request must not go to a new socket, which would watch nothing. For the same
+    /// reason, a redirection counts as a broken connection.
+    async fn exchange(&self, request: Request, replicas: usize) -> Result<Vec<Reply>, Broken> {
+        let (Session { calls, endpoint, .. }, slot) = (&*self.session, locked(&self.slot).slot());
+        let (pending, node) = {
+            let mut watching = self.watching.lock().await;
+            let (borrowed, patience) = match &mut *watching {
+                Some(borrowed) => (borrowed, Patience::once(endpoint.timeout).same_socket()),
+                none => (none.insert(calls.borrow(slot).await?), Patience::once(endpoint.timeout)),
+            };
+            (borrowed.send(request, patience.replicated(replicas)), borrowed.node().clone())
+        };
+        let replies = calls.go_on_alone(slot, pending.outcome().await).await?;
+        match replies.iter().find_map(|reply| endpoint.refusal(&node, reply).and(reply.as_error())) {
+            Some(refused) => {
+                Err(refused.clone().with_kind(ErrorKind::Unavailable).of_broken_connection().into())
+            }
+            None => Ok(replies),
+        }
     }
 
     /// Ends a run of the function. If it `succeeded`, its writes are committed; if not, its reads are checked.
@@ -147,7 +167,7 @@ impl Attempts {
             return Err(why.context("commit transaction"));
         }
         sleep(FIRST_PAUSE.saturating_mul(1 << runs.min(10)).min(MAX_PAUSE).mul_f64(fastrand::f64())).await;
-        *locked(&self.attempt) = Attempt::default();
+        (*locked(&self.attempt), *locked(&self.slot)) = Default::default();
         *locked(&self.runs) = Some(runs);
         Ok(Next::Again)
     }
@@ -169,18 +189,36 @@ impl Attempts {
         if !(scripted || changes || has_read) {
             return Ok(Commit::Stood);
         }
+        let calls = &self.session.calls;
+        calls.discover().await?;
+        let sends_any = !sends.is_empty();
         let script =
             if scripted { Some(Script::new(&self.session, condition, &writes, sends).await?) } else { None };
         let mut list = CommandList::default();
         script.iter().for_each(|script| list.push(&script.command, |_| None));
-        let request = if scripted { atomic::request(&list.finish()?) } else { atomic::request(&plain) };
-        let (slot, bytes) = (script.as_ref().map_or(plain.slot, |script| script.slot), request.len());
-
-        let mut staged = Vec::new();
-        for staging in script.iter().flat_map(|script| &script.staging) {
-            staged.push(self.submit(slot, staging.clone()).await?);
+        let commit = if scripted { atomic::request(&list.finish()?) } else { atomic::request(&plain) };
+        if self.session.endpoint.is_cluster() {
+            for command in script.as_ref().map_or(&writes[..], |script| std::slice::from_ref(&script.command))
+            {
+                let keys = if scripted {
+                    keys_for_routing(command.args()).into_iter().map(Bytes::copy_from_slice).collect()
+                } else {
+                    access(calls, command).await?.keys
+                };
+                keys.iter().try_for_each(|key| locked(&self.slot).add(calls, key))?;
+            }
         }
-        let replies = match atomic::outcome(self.submit(slot, request).await?, bytes).await {
+
+        let slot = locked(&self.slot).slot();
+        let replicas = if sends_any { calls.recent_survey(slot).await?.replicas } else { 0 };
+        let parts: Vec<_> = script.iter().flat_map(|script| script.staging.clone()).collect();
+        let (staged, request) = (
+            parts.iter().map(Request::commands).sum::<usize>(),
+            Request::joined(&[parts, vec![commit]].concat()),
+        );
+        let bytes = request.len();
+        let sent = self.exchange(request, replicas).await.map(|mut replies| replies.split_off(staged));
+        let replies = match atomic::outcome(sent, bytes) {
             Ok(Some(replies)) => replies,
             Ok(None) => return Ok(Commit::Conflict),
             Err(error)

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::command::access;
-use crate::connection::{Request, Slot};
+use crate::connection::Request;
 use crate::lock::Hold;
 use crate::pack::List;
 use crate::queue::{Enqueue, queue_lua};
@@ -30,7 +30,6 @@ pub enum Condition {
 
 pub struct Script {
     pub command: Command,
-    pub slot: Slot,
     /// Large bodies, which must reach the server first.
     pub staging: Vec<Request>,
     /// In the order that the script has them.
@@ -114,8 +113,7 @@ impl Script {
             .fold(&mut List::default(), List::list)
             .encode();
         let head = Command::new("EVAL").arg(COMMIT).int(keys.0.len());
-        let slot = Slot::of(keys.0.args().next().unwrap_or_default());
-        Ok(Self { command: keys.0.args().fold(head, Command::arg).arg(plan), slot, staging, queues })
+        Ok(Self { command: keys.0.args().fold(head, Command::arg).arg(plan), staging, queues })
     }
 
     /// The writes' replies, if the script applied them.

@@ -12,6 +12,8 @@ local staged, count = ARGV[5] == '1', #ARGV - FIRST + 1
 
 local last, answered = string.match(redis.call('GET', receipt) or '0 ', '^(%d+) (.*)')
 if last == number then
+  -- A write, so that waiting for replicas covers the first copy too.
+  redis.call('PEXPIRE', receipt, memory)
   return answered == '' and {count} or cmsgpack.unpack(answered)
 elseif now > deadline or tonumber(last) > tonumber(number) then
   return too_late()

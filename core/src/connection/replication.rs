@@ -1,0 +1,102 @@
+//! Holding back replies until replicas have the writes. One `WAIT` serves all the calls of a batch, and
+//! the next batch gathers while it is out.
+
+use std::time::Duration;
+
+use super::link::{Broken, Call};
+use super::{Command, Endpoint, Patience, Reply};
+use crate::{Error, ErrorKind};
+
+const MAX_WAIT: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+enum Batch {
+    #[default]
+    Empty,
+    /// With the patience of its most impatient call.
+    Open(Patience),
+    /// Its `WAIT` is out.
+    Closed,
+}
+
+#[derive(Default)]
+pub struct Replication {
+    batch: Batch,
+    held: Vec<(Call, Vec<Reply>)>,
+}
+
+impl Replication {
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.batch, Batch::Closed)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.held.iter().map(|(call, _)| call)
+    }
+
+    pub fn add_to_batch(&mut self, patience: Patience) {
+        if patience.replicas > 0 {
+            self.batch = Batch::Open(match self.batch {
+                Batch::Open(others) => Patience {
+                    silence: others.silence.min(patience.silence),
+                    replicas: others.replicas.max(patience.replicas),
+                    repeatable: others.repeatable && patience.repeatable,
+                    ..others
+                },
+                _ => patience,
+            });
+        }
+    }
+
+    /// The `WAIT` to send, if a batch is open.
+    pub fn close_batch(&mut self) -> Option<(Command, Patience)> {
+        let Batch::Open(patience) = self.batch else { return None };
+        self.batch = Batch::Closed;
+        let limit = (patience.silence / 2).clamp(Duration::from_millis(1), MAX_WAIT);
+        Some((
+            Command::new("WAIT").int(patience.replicas).int(limit.as_millis()),
+            Patience { blocks: true, silence: patience.silence + limit, ..patience },
+        ))
+    }
+
+    /// Passes on a call's replies, now or when its batch's `WAIT` is answered.
+    pub fn answer(&mut self, endpoint: &Endpoint, epoch: u64, call: Call, replies: Vec<Reply>) {
+        let Patience { replicas: wanted, blocks: is_the_wait, .. } = call.patience;
+        match replies.last() {
+            Some(outcome) if wanted > 0 && is_the_wait => self.release(endpoint, epoch, wanted, outcome),
+            // A request that was refused, or that met a conflict, has written nothing.
+            Some(Reply::Error(_) | Reply::Nil) => drop(call.answer.send(Ok(replies))),
+            _ if wanted > 0 => self.held.push((call, replies)),
+            _ => drop(call.answer.send(Ok(replies))),
+        }
+    }
+
+    fn release(&mut self, endpoint: &Endpoint, epoch: u64, wanted: usize, outcome: &Reply) {
+        let shortfall = match outcome {
+            Reply::Error(refusal) if endpoint.do_without_wait(refusal) => None,
+            Reply::Error(refusal) => Some(format!("replicas could not be asked to confirm it: {refusal}")),
+            count => count
+                .as_count()
+                .filter(|&count| count < wanted as u64)
+                .map(|count| format!("{count} of {wanted} replicas confirmed it")),
+        };
+        self.batch = Batch::Empty;
+        for (call, replies) in self.held.drain(..) {
+            let _ = call.answer.send(match &shortfall {
+                None => Ok(replies),
+                Some(why) => Err(Broken {
+                    error: Error::new(ErrorKind::OutcomeUnknown, why),
+                    replies,
+                    written: usize::MAX,
+                    unconfirmed: Some(epoch),
+                }),
+            });
+        }
+    }
+
+    pub fn abandon(self, error: &Error) {
+        for (call, _) in self.held {
+            let _ = call.answer.send(Err(Broken { written: usize::MAX, ..error.clone().into() }));
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! Sentinel and Cluster, while their primaries die and their slots move.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use ErrorKind::*;
+use redkit_tests::wait_until;
+use tokio::task::{JoinSet, block_in_place};
+
+use crate::support::*;
+
+/// What a mixed load on the slot of `{x}` has seen.
+#[derive(Default)]
+struct History {
+    stop: AtomicBool,
+    holder: Mutex<Option<Arc<Guard>>>,
+    fence: AtomicU64,
+    accepted: Mutex<Vec<String>>,
+    /// INCRs that ran, and those that may have.
+    counted: [AtomicI64; 2],
+    /// Successes of the lock, the producer, the counter and the transactions.
+    progress: [AtomicU64; 4],
+}
+
+impl History {
+    async fn lock(&self, client: &Client) -> Result<()> {
+        let guard =
+            Arc::new(client.lock_with("{x}:lock", LockOptions::default().lease(ms(1500)))?.acquire().await?);
+        let before = self.holder.lock().unwrap().replace(guard.clone());
+        assert!(!before.is_some_and(|before| before.held()), "two holders");
+        assert!(self.fence.swap(guard.fence(), SeqCst) < guard.fence(), "a fence went back");
+        sleep(ms(1)).await;
+        guard.release().await
+    }
+
+    async fn send(&self, queue: &Queue, number: u64) -> Result<()> {
+        let body = format!("{number:>width$}", width = if number % 5 == 0 { 999 } else { 1 });
+        queue.send(&*body).await.map(|_| self.accepted.lock().unwrap().push(body))
+    }
+
+    async fn count(&self, client: &Client) -> Result<()> {
+        let mut pipeline = client.pipeline();
+        (0..20).for_each(|_| _ = pipeline.incr("{x}:n"));
+        let ran = pipeline.execute().await;
+        let replies = ran.as_deref().unwrap_or_else(|error| error.replies().unwrap_or_default());
+        let counts: Vec<_> = replies.iter().filter_map(Reply::as_int).collect();
+        assert!(counts.is_sorted(), "INCRs of one key ran out of order: {counts:?}");
+        self.counted[0].fetch_add(counts.len() as i64, SeqCst);
+        self.counted[1].fetch_add(
+            replies.iter().filter_map(Reply::as_error).filter(|error| error.kind() == OutcomeUnknown).count()
+                as i64,
+            SeqCst,
+        );
+        ran.map(drop)
+    }
+
+    async fn work(&self, kind: usize, client: &Client, queue: &Queue, number: u64) -> Result<()> {
+        match kind {
+            0 => self.lock(client).await,
+            1 => self.send(queue, number).await,
+            2 => self.count(client).await,
+            _ => {
+                client
+                    .transaction(|read, write| async move {
+                        read.get("{x}:t").await.map(|_| _ = write.incr("{x}:t"))
+                    })
+                    .await
+            }
+        }
+    }
+
+    /// Waits until every kind of work has succeeded again.
+    async fn all_progress(&self) {
+        let before = self.progress.each_ref().map(|count| count.load(SeqCst));
+        until(async || {
+            self.progress.iter().zip(before).all(|(count, before)| count.load(SeqCst) > before + 1)
+        })
+        .await;
+    }
+}
+
+/// Runs the load through `upheaval`, which returns once the deployment is ready again. Returns how many
+/// INCRs the server has, how many ran, and how many more may have.
+async fn under_load(deployment: &mut Deployment, upheaval: impl FnOnce(&mut Deployment)) -> [i64; 3] {
+    let (history, mut load) = (Arc::new(History::default()), JoinSet::new());
+    let connect = || Client::new(&deployment.url, ClientOptions::default()).unwrap();
+    let queue_of =
+        |client: &Client| client.queue_with("{x}:q", QueueOptions::default().lease(ms(2000))).unwrap();
+    for (kind, client) in [0, 0, 0, 1, 2, 3].map(|kind| (kind, connect())) {
+        let (history, queue) = (history.clone(), queue_of(&client));
+        load.spawn(async move {
+            for number in (0..1_000_000).take_while(|_| !history.stop.load(SeqCst)) {
+                match history.work(kind, &client, &queue, number).await {
+                    Ok(()) => _ = history.progress[kind].fetch_add(1, SeqCst),
+                    Err(error) => {
+                        assert!(matches!(error.kind(), Unavailable | OutcomeUnknown | LockLost), "{error}")
+                    }
+                }
+                sleep(ms(1)).await;
+            }
+        });
+    }
+    let client = connect();
+    let (queue, (_worker, log)) = (queue_of(&client), consume(&queue_of(&connect()), 4, succeed));
+    history.all_progress().await;
+    sleep(ms(300)).await;
+
+    block_in_place(|| upheaval(deployment));
+    let handled = log.all().len();
+    within(ms(2000), async { tokio::join!(history.all_progress(), log.first(handled + 1)) }).await;
+    history.stop.store(true, SeqCst);
+    load.join_all().await;
+    await_counts(&queue, [0; 4]).await;
+    let handled: HashSet<_> = log.all().into_iter().collect();
+    assert!(
+        history.accepted.lock().unwrap().iter().all(|body| handled.contains(body)),
+        "an accepted message was lost"
+    );
+    [
+        client.get("{x}:n").await.unwrap().unwrap().parse().unwrap(),
+        history.counted[0].load(SeqCst),
+        history.counted[1].load(SeqCst),
+    ]
+}
+
+async fn survives_the_death_of_a_primary(kind: &str) {
+    let mut deployment = Deployment::start(kind);
+    deployment.await_watchers();
+    let [stored, ran, unknown] = under_load(&mut deployment, |deployment| {
+        let doomed = deployment.primary_of("x").unwrap();
+        deployment.servers[doomed].kill();
+        wait_until(|| deployment.primary_of("x").is_some());
+    })
+    .await;
+    // Plain commands do not wait for replicas, so some may be lost. None may run twice.
+    assert!(stored <= ran + unknown, "{stored} INCRs from {ran} + {unknown}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_promises_hold_through_a_sentinel_failover() {
+    survives_the_death_of_a_primary("sentinel").await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_promises_hold_through_a_cluster_failover() {
+    survives_the_death_of_a_primary("cluster").await;
+}
+
+/// Moves the slot of `{x}` to the next primary, a key at a time.
+fn migrate(deployment: &Deployment) {
+    let index = deployment.primary_of("x").unwrap();
+    let (source, target) = (&deployment.servers[index], &deployment.servers[(index + 1) % 3]);
+    let slot = source.ask("CLUSTER KEYSLOT x")[1..].trim().to_owned();
+    assert_eq!(target.ask(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", source.id())), "+OK\r\n");
+    assert_eq!(source.ask(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", target.id())), "+OK\r\n");
+    while let Some(key) = source.ask(&format!("CLUSTER GETKEYSINSLOT {slot} 1")).lines().nth(2) {
+        source.ask(&format!("MIGRATE 127.0.0.1 {} {key} 0 5000", target.port));
+        std::thread::sleep(ms(10));
+    }
+    for primary in [target, source, &deployment.servers[(index + 2) % 3]] {
+        primary.ask(&format!("CLUSTER SETSLOT {slot} NODE {}", target.id()));
+    }
+    std::thread::sleep(ms(300));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_promises_hold_while_a_slot_moves() {
+    let [stored, ran, unknown] =
+        under_load(&mut Deployment::start("cluster"), |deployment| (0..3).for_each(|_| migrate(deployment)))
+            .await;
+    assert_eq!((stored, unknown), (ran, 0));
+}
+
+#[tokio::test]
+async fn a_primary_that_is_cut_off_from_its_replicas_does_not_go_on_alone() {
+    for kind in ["sentinel", "cluster"] {
+        let mut deployment = Deployment::start(kind);
+        deployment.await_watchers();
+        let (client, index) = (
+            Client::new(&deployment.url, ClientOptions::default().timeout(ms(2000))).unwrap(),
+            deployment.primary_of("x").unwrap(),
+        );
+        let lock = client.lock("x").unwrap();
+        lock.acquire().await.unwrap().release().await.unwrap();
+
+        deployment.servers[index].ask("ACL SETUSER default -psync -sync\r\nCLIENT KILL TYPE replica");
+        assert_fails(lock.try_acquire().await, Unavailable, "");
+        (0..deployment.servers.len())
+            .filter(|&other| other != index && (kind == "sentinel" || other > 2))
+            .for_each(|other| deployment.servers[other].kill());
+        until(async || lock.try_acquire().await.is_ok_and(|guard| guard.is_some())).await;
+    }
+}
+
+#[tokio::test]
+async fn sentinel_mistakes_are_named_and_a_planned_failover_is_followed() {
+    let mut deployment = Deployment::start("sentinel");
+    assert_fails(connect(&deployment.url.replace("=watch", "=wrong")).await, AuthError, "ask Sentinel");
+    assert_fails(connect(&deployment.url.replace("/main", "/other")).await, ServerError, "\"other\"");
+    assert_fails(
+        connect(&deployment.sentinels[0].url().replace("//", "//:watch@")).await,
+        InvalidArgument,
+        "redis+sentinel://",
+    );
+
+    deployment.await_watchers();
+    deployment.sentinels[0].kill();
+    let client = connect(&deployment.url).await.unwrap();
+    let server_id = async || {
+        client
+            .call(command("INFO server"))
+            .await
+            .ok()
+            .and_then(|info| Some(info.as_str()?.split("run_id:").nth(1)?[..40].to_owned()))
+    };
+    let old = server_id().await;
+    wait_until(|| deployment.sentinels[1].ask("AUTH watch\r\nSENTINEL FAILOVER main") == "+OK\r\n+OK\r\n");
+    until(async || server_id().await.is_some_and(|id| Some(id) != old)).await;
+    client.queue("q").unwrap().send("x").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_client_that_starts_during_a_failover_waits_for_it() {
+    let mut deployment = Deployment::start("sentinel");
+    deployment.await_watchers();
+    deployment.servers[0].kill();
+    Client::new(&deployment.url, ClientOptions::default().timeout(LONG)).unwrap().set("k", 1).await.unwrap();
+}
+
+#[tokio::test]
+async fn on_a_cluster_commands_split_by_node_and_transactions_keep_to_a_slot() {
+    let deployment = Deployment::start("tls-cluster");
+    let (client, keys) = (connect(&deployment.url).await.unwrap(), numbers(5000));
+    client.mset(keys.iter().map(|key| (key, key))).await.unwrap();
+    assert!(client.mget(&keys).await.unwrap().into_iter().eq(keys.iter().map(|key| Some((&**key).into()))));
+    let mut pipeline = client.pipeline();
+    keys.iter().for_each(|key| _ = pipeline.incr(key).decr(key));
+    assert!(
+        pipeline.execute().await.unwrap().into_iter().eq((0..5000).flat_map(|n| [n + 1, n]).map(Reply::Int))
+    );
+    assert_eq!(
+        pipeline.rpush("list", ["x"]).blpop(["list"], LONG).incr("7").execute().await.unwrap()[2],
+        Reply::Int(8)
+    );
+    assert_eq!((client.dbsize().await.unwrap(), client.delete_matching("1*").await.unwrap()), (5000, 1111));
+    assert_eq!(client.delete_many(&keys).await.unwrap(), 5000 - 1111);
+
+    let queue = &client.queue("{ada}:orders").unwrap();
+    let pay = async |from: &str| {
+        let body = async |read: Reads, write: Writes| {
+            read.get(from).await.map(|_| _ = write.incr("{ada}:n").send(queue, "x".repeat(999)))
+        };
+        client.transaction(body).await
+    };
+    assert_fails(pay("{bob}:n").await, InvalidArgument, "same hash tag");
+    assert_fails(
+        pay("{ada}:n").await.and(client.atomic_pipeline().incr("a").incr("b").execute().await),
+        InvalidArgument,
+        "same hash tag",
+    );
+    let message = next(queue).await;
+    message.transaction(async |_, write| Ok::<_, Error>(_ = write.incr("{ada}:n"))).await.unwrap();
+    assert_eq!(
+        client.atomic_pipeline().incr("{ada}:n").incr("{ada}:m").execute().await.unwrap(),
+        [3, 1].map(Reply::Int)
+    );
+    for server in &deployment.servers {
+        assert!(
+            !server.ask("INFO errorstats").contains("MOVED")
+                && !server.ask("INFO errorstats").contains("CROSSSLOT")
+        );
+    }
+}

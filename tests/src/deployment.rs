@@ -1,0 +1,148 @@
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use tempfile::TempDir;
+
+use crate::{Server, wait_until};
+
+/// Real servers on loopback, set up as users deploy them.
+pub struct Deployment {
+    pub url: String,
+    /// Those that start as primaries come first.
+    pub servers: Vec<Server>,
+    pub sentinels: Vec<Server>,
+    certificates: Option<Certificates>,
+}
+
+/// A CA, and a certificate for 127.0.0.1 that both servers and clients use.
+pub struct Certificates(TempDir);
+
+impl Certificates {
+    pub fn generate() -> Self {
+        let mut authority = CertificateParams::default();
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(DnType::CommonName, "test CA");
+        let ca = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        let key = KeyPair::generate().unwrap();
+        let cert = CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &ca).unwrap();
+        let files = Self(TempDir::new().unwrap());
+        for (name, pem) in [("ca", ca.pem()), ("cert", cert.pem()), ("key", key.serialize_pem())] {
+            std::fs::write(files.path(name), pem).unwrap();
+        }
+        files
+    }
+
+    pub fn path(&self, name: &str) -> String {
+        self.0.path().join(name).display().to_string()
+    }
+
+    /// Lines that make a server speak only TLS, and ask for a certificate.
+    pub fn config(&self) -> String {
+        let [ca, cert, key] = ["ca", "cert", "key"].map(|name| self.path(name));
+        format!("port 0\ntls-port PORT\ntls-ca-cert-file {ca}\ntls-cert-file {cert}\ntls-key-file {key}\n")
+    }
+
+    pub fn query(&self) -> String {
+        ["ca", "cert", "key"].map(|name| format!("{name}={}", self.path(name))).join("&")
+    }
+}
+
+fn await_replicas(primary: &Server, count: usize) {
+    wait_until(|| primary.ask("INFO replication").matches("state=online").count() == count);
+}
+
+impl Deployment {
+    /// `single`, `tls`, `replicas`, `sentinel`, `cluster` or `tls-cluster`.
+    pub fn start(kind: &str) -> Self {
+        match kind {
+            "single" => Self::of(vec![Server::start("")]),
+            "tls" => Self::over_tls(|tls| Self::of(vec![Server::start(tls)])),
+            "replicas" => Self::replicated(),
+            "sentinel" => Self::replicated().watched(),
+            "cluster" => Self::cluster(""),
+            "tls-cluster" => {
+                Self::over_tls(|tls| Self::cluster(&format!("{tls}tls-cluster yes\ntls-replication yes\n")))
+            }
+            other => panic!("no deployment is called {other:?}"),
+        }
+    }
+
+    fn of(servers: Vec<Server>) -> Self {
+        Self { url: servers[0].url(), servers, sentinels: Vec::new(), certificates: None }
+    }
+
+    fn over_tls(start: impl FnOnce(&str) -> Self) -> Self {
+        let certificates = Certificates::generate();
+        let mut started = start(&certificates.config());
+        started.url = format!("{}?{}", started.url.replace("redis:", "rediss:"), certificates.query());
+        started.certificates = Some(certificates);
+        started
+    }
+
+    fn replicated() -> Self {
+        let primary = Server::start("");
+        let replicas = [(); 2].map(|()| Server::start(&format!("replicaof 127.0.0.1 {}", primary.port)));
+        await_replicas(&primary, 2);
+        Self::of([primary].into_iter().chain(replicas).collect())
+    }
+
+    /// The Sentinels have a password, and the servers have none.
+    fn watched(mut self) -> Self {
+        let config = format!(
+            "requirepass watch\nsentinel monitor main 127.0.0.1 {} 2\nsentinel down-after-milliseconds main 1500\n\
+             sentinel failover-timeout main 3000\nsentinel parallel-syncs main 2\n",
+            self.servers[0].port
+        );
+        self.sentinels = (0..3).map(|_| Server::start(&config)).collect();
+        let hosts: Vec<_> =
+            self.sentinels.iter().map(|sentinel| format!("127.0.0.1:{}", sentinel.port)).collect();
+        self.url = format!("redis+sentinel://{}/main?sentinel_password=watch", hosts.join(","));
+        self
+    }
+
+    /// Three primaries, each with a third of the slots and one replica.
+    fn cluster(config: &str) -> Self {
+        let config = format!("{config}cluster-enabled yes\ncluster-node-timeout 1500\n");
+        let servers: Vec<_> = (0..6).map(|_| Server::start(&config)).collect();
+        for (index, server) in servers.iter().enumerate() {
+            server.ask(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
+            let slots: Vec<_> =
+                (0..16384).filter(|slot| slot * 3 / 16384 == index).map(|slot| slot.to_string()).collect();
+            slots
+                .chunks(1000)
+                .for_each(|slots| drop(server.ask(&format!("CLUSTER ADDSLOTS {}", slots.join(" ")))));
+        }
+        for (index, server) in servers.iter().enumerate() {
+            servers[..index]
+                .iter()
+                .for_each(|other| drop(server.ask(&format!("CLUSTER MEET 127.0.0.1 {}", other.port))));
+        }
+        for (primary, replica) in servers.iter().zip(&servers[3..]) {
+            wait_until(|| replica.ask(&format!("CLUSTER REPLICATE {}", primary.id())).starts_with("+OK"));
+        }
+        servers[..3].iter().for_each(|primary| await_replicas(primary, 1));
+        let is_settled = |server: &Server| {
+            server.ask("CLUSTER INFO").contains("cluster_state:ok")
+                && server.ask("CLUSTER NODES").matches("slave").count() == 3
+        };
+        wait_until(|| servers.iter().all(is_settled));
+        Self::of(servers)
+    }
+
+    /// Waits until the Sentinels, if any, know enough of each other and the replicas to fail over.
+    pub fn await_watchers(&self) {
+        let knows_all = |sentinel: &Server| {
+            sentinel.ask("AUTH watch\r\nINFO sentinel").contains("slaves=2,sentinels=3")
+                && sentinel
+                    .ask("AUTH watch\r\nSENTINEL REPLICAS main")
+                    .matches("master-link-status\r\n$2\r\nok")
+                    .count()
+                    == 2
+        };
+        wait_until(|| self.sentinels.iter().all(knows_all));
+    }
+
+    /// The position of a server that takes writes to `key` now, if there is one.
+    pub fn primary_of(&self, key: &str) -> Option<usize> {
+        // It changes nothing, but only a primary with the key's slot accepts it.
+        self.servers.iter().position(|server| server.ask(&format!("DEL {{{key}}}:none")).starts_with(":0"))
+    }
+}
