@@ -10,7 +10,7 @@ import {
 import { calling, InvalidArgument } from "./errors.js";
 import { inHandler } from "./handlers.js";
 import { Lock, type LockOptions } from "./lock.js";
-import { addon, type Client as Native, type Content } from "./native.js";
+import { addon, type Args, type Client as Native } from "./native.js";
 import { Pipeline } from "./pipeline.js";
 import { tidyAtExit } from "./process.js";
 import { type SubscribeOptions, Subscription } from "./pubsub.js";
@@ -67,7 +67,7 @@ export class Client extends Awaiting {
   }
 
   /** @internal */
-  [dispatch](args: () => Content[], shape: Shape): Promise<unknown> {
+  [dispatch](args: () => Args, shape: Shape): Promise<unknown> {
     return shaped(
       run((inbox) => this.#native.call(inbox, args(), shape.buffers)),
       shape,

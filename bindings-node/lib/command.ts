@@ -2,7 +2,7 @@
 
 import { type Commands, signatures } from "./commands.js";
 import { InvalidArgument, type RedkitError } from "./errors.js";
-import type { Content } from "./native.js";
+import type { Args, Content } from "./native.js";
 import { describe, rawContent } from "./values.js";
 
 export type Numeric = number | bigint | string;
@@ -78,6 +78,15 @@ function encode(
   return all;
 }
 
+function isJoinable(content: Content): boolean {
+  return typeof content === "string" && content.length < 4096 && !content.includes("\0");
+}
+
+/** One string crosses into the addon much faster than a list of them. */
+function packed(all: Content[]): Args {
+  return all.length > 0 && all.length < 4096 && all.every(isJoinable) ? all.join("\0") : all;
+}
+
 export function toObject(reply: unknown): Record<string, unknown> {
   const flat = reply as unknown[];
   return Object.fromEntries(
@@ -101,7 +110,7 @@ export interface AnyCommand<Gathers extends boolean> {
 
 abstract class Target {
   /** Arguments come as a function, so that a method that returns a promise can reject and not throw. */
-  abstract [dispatch](args: () => Content[], shape: Shape): unknown;
+  abstract [dispatch](args: () => Args, shape: Shape): unknown;
 }
 
 for (const [name, signature] of Object.entries({ ...signatures, call: {} as Signature })) {
@@ -112,7 +121,7 @@ for (const [name, signature] of Object.entries({ ...signatures, call: {} as Sign
       configurable: true,
       writable: true,
       value(this: Target, ...given: unknown[]): unknown {
-        return this[dispatch](() => encode(word, given, signature), shape);
+        return this[dispatch](() => packed(encode(word, given, signature)), shape);
       },
     });
   }

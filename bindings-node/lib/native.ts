@@ -3,6 +3,8 @@
 export type Id<T> = number & { readonly yields?: T };
 export type Entries = [string, unknown][] | undefined;
 export type Content = string | Uint8Array;
+/** A command's arguments: a list, or strings joined with NULs. */
+export type Args = Content[] | string;
 export type Verdict = [kind: "rollback" | "retry" | "dead" | "error", detail: unknown] | undefined;
 
 export interface Inbox {
@@ -14,7 +16,7 @@ export interface Inbox {
 export interface Client {
   connect(inbox: Inbox): Id<void>;
   setCredentials(user: string | undefined, password: string): void;
-  call(inbox: Inbox, args: Content[], buffers: boolean): Id<unknown>;
+  call(inbox: Inbox, args: Args, buffers: boolean): Id<unknown>;
   pipeline(atomic: boolean): Pipeline;
   transaction(options: Entries): Transaction;
   scan(head: Content[], pattern: Content[], options: Entries): Scan;
@@ -35,15 +37,15 @@ export interface Client {
 export interface Pipeline {
   readonly length: number;
   readonly isFull: boolean;
-  push(args: Content[]): number;
+  push(args: Args): number;
   reset(): void;
   execute(inbox: Inbox, strict: boolean, buffers: boolean): Id<unknown[]>;
   load(inbox: Inbox, loaded: number): Id<void>;
 }
 
 export interface Transaction {
-  read(inbox: Inbox, args: Content[], buffers: boolean): Id<unknown>;
-  write(args: Content[]): void;
+  read(inbox: Inbox, args: Args, buffers: boolean): Id<unknown>;
+  write(args: Args): void;
   send(queue: Queue, content: Content, json: boolean, options: Entries): void;
   conclude(inbox: Inbox, succeeded: boolean): Id<boolean>;
   abandon(): void;

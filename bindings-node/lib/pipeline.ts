@@ -34,7 +34,7 @@ export class Pipeline extends Gathering {
   }
 
   /** @internal */
-  [dispatch](args: () => native.Content[], shape: Shape): this {
+  [dispatch](args: () => native.Args, shape: Shape): this {
     const position = this.#native.push(args());
     if (shape.buffers || shape.toObject) this.#shapes.set(position, shape);
     return this;

@@ -25,7 +25,7 @@ export class Reads extends Awaiting {
   }
 
   /** @internal */
-  [dispatch](args: () => native.Content[], shape: Shape): Promise<unknown> {
+  [dispatch](args: () => native.Args, shape: Shape): Promise<unknown> {
     return shaped(
       run((inbox) => this.#native.read(inbox, args(), shape.buffers), this.#signal),
       shape,
@@ -44,7 +44,7 @@ export class Writes extends Gathering {
   }
 
   /** @internal */
-  [dispatch](args: () => native.Content[]): this {
+  [dispatch](args: () => native.Args): this {
     calling(() => this.#native.write(args()));
     return this;
   }

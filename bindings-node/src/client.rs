@@ -3,7 +3,7 @@ use napi_derive::napi;
 use redkit::seam::{self, Owner, op};
 
 use crate::commands::{Pipeline, Scan, Transaction};
-use crate::convert::{Content, Options, command, duration, settings, text, throw};
+use crate::convert::{Args, Content, Options, command, duration, settings, text, throw};
 use crate::inbox::Inbox;
 use crate::lock::Lock;
 use crate::queue::Queue;
@@ -32,7 +32,7 @@ impl Client {
     }
 
     #[napi(catch_unwind)]
-    pub fn call(&self, inbox: &mut Inbox, args: Vec<Content<'_>>, buffers: bool) -> u32 {
+    pub fn call(&self, inbox: &mut Inbox, args: Args<'_>, buffers: bool) -> u32 {
         inbox.submit_buffering(op::call(&self.client, command(args)), buffers)
     }
 
@@ -47,32 +47,27 @@ impl Client {
     }
 
     #[napi(catch_unwind)]
-    pub fn scan(
-        &self,
-        head: Vec<Content<'_>>,
-        pattern: Vec<Content<'_>>,
-        options: Options<'_>,
-    ) -> Result<Scan, String> {
+    pub fn scan(&self, head: Args<'_>, pattern: Args<'_>, options: Options<'_>) -> Result<Scan, String> {
         let options = settings(options).scan(&command(pattern)).map_err(throw)?;
         Ok(seam::scan(&self.client, command(head), options).into())
     }
 
     #[napi(catch_unwind)]
-    pub fn delete_many(&self, inbox: &mut Inbox, keys: Vec<Content<'_>>) -> u32 {
+    pub fn delete_many(&self, inbox: &mut Inbox, keys: Args<'_>) -> u32 {
         inbox.submit(op::delete_many(&self.client, command(keys)))
     }
 
     #[napi(catch_unwind)]
     pub fn delete_matching(&self, inbox: &mut Inbox, pattern: Content<'_>) -> u32 {
-        inbox.submit(op::delete_matching(&self.client, command(vec![pattern])))
+        inbox.submit(op::delete_matching(&self.client, command(Either::B(vec![pattern]))))
     }
 
     #[napi(catch_unwind)]
     pub fn subscribe(
         &self,
         inbox: &mut Inbox,
-        channels: Vec<Content<'_>>,
-        patterns: Vec<Content<'_>>,
+        channels: Args<'_>,
+        patterns: Args<'_>,
         options: Options<'_>,
     ) -> Result<u32, String> {
         let options = settings(options).subscribe(&command(channels), &command(patterns)).map_err(throw)?;

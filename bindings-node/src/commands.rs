@@ -5,7 +5,7 @@ use napi_derive::napi;
 use redkit::seam::{self, Owner, op};
 use redkit::{Command, Event};
 
-use crate::convert::{Content, Options, body, command, duration, fill, settings, throw};
+use crate::convert::{Args, Content, Options, body, command, duration, fill, settings, throw};
 use crate::inbox::Inbox;
 use crate::queue::Queue;
 
@@ -26,7 +26,7 @@ impl From<redkit::Pipeline> for Pipeline {
 impl Pipeline {
     /// Returns the command's position.
     #[napi(catch_unwind)]
-    pub fn push(&mut self, args: Vec<Content<'_>>) -> u32 {
+    pub fn push(&mut self, args: Args<'_>) -> u32 {
         self.scratch.clear();
         fill(&mut self.scratch, &args);
         self.pipeline.call(&self.scratch).len() as u32 - 1
@@ -72,12 +72,12 @@ impl Transaction {
 #[napi]
 impl Transaction {
     #[napi(catch_unwind)]
-    pub fn read(&self, inbox: &mut Inbox, args: Vec<Content<'_>>, buffers: bool) -> u32 {
+    pub fn read(&self, inbox: &mut Inbox, args: Args<'_>, buffers: bool) -> u32 {
         inbox.submit_buffering(op::read(&self.attempts, command(args)), buffers)
     }
 
     #[napi(catch_unwind)]
-    pub fn write(&self, args: Vec<Content<'_>>) -> Result<(), String> {
+    pub fn write(&self, args: Args<'_>) -> Result<(), String> {
         self.attempts.write(command(args)).map_err(throw)
     }
 

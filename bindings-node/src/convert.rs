@@ -73,17 +73,23 @@ pub fn content<'a>(env: &'a Env, body: &Body) -> Result<Unknown<'a>> {
     }
 }
 
-pub fn command(args: Vec<Content<'_>>) -> Command {
+/// A list, or strings that `lib/command.ts` has joined with NULs.
+pub type Args<'a> = Either<String, Vec<Content<'a>>>;
+
+pub fn command(args: Args<'_>) -> Command {
     let mut command = Command::default();
     fill(&mut command, &args);
     command
 }
 
-pub fn fill(command: &mut Command, args: &[Content<'_>]) {
-    args.iter().for_each(|arg| match arg {
-        Either::A(text) => command.push(text),
-        Either::B(bytes) => command.push(bytes),
-    });
+pub fn fill(command: &mut Command, args: &Args<'_>) {
+    match args {
+        Either::A(joined) => joined.split('\0').for_each(|arg| command.push(arg)),
+        Either::B(list) => list.iter().for_each(|arg| match arg {
+            Either::A(text) => command.push(text),
+            Either::B(bytes) => command.push(bytes),
+        }),
+    }
 }
 
 #[napi(object, object_from_js = false)]

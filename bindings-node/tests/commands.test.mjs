@@ -72,3 +72,11 @@ test("every command is compared", () => {
     ["time"],
   );
 });
+
+test("arguments keep their bounds, whatever they contain", async () => {
+  const client = await connect();
+  for (const items of [[""], ["", "a", ""], ["a\0b", "\0"], ["x".repeat(5000), ""]]) {
+    const replies = await client.pipeline().del("bounds").rpush("bounds", items).execute();
+    assert.deepEqual([replies[1], await client.lrange("bounds", 0, -1)], [items.length, items]);
+  }
+});
