@@ -22,6 +22,7 @@ class Work:
     width: int = 1
     size: int = 100
     count: int | None = None  # None: as many as fill the measuring time
+    deployment: str = "single"
 
     def whole(self, count: float) -> int:
         """Round up to whole batches, both of `width` and of the 100 that fill a queue."""
@@ -86,6 +87,12 @@ def feature(name: str, title: str, *, peer: bool = True, size: int = 100) -> Row
     return Row(f"queue/{name}", title, work, 2 if peer else None)
 
 
+def deployed(name: str, case: str, *peers: str, width: int = 1, target: float | None = 2) -> Row:
+    """A Python row again, on the deployment that its name starts with."""
+    work = Work(case, among("python", "redkit", *peers), width, deployment=name.split("/")[0])
+    return Row(name, f"Python, {width:,} at a time", work, target)
+
+
 ROWS = [
     Row("python/lock", "lock and release ×1", Work("lock", PY_LOCKS), 2.2),
     Row("python/contend-gap", "8 processes, 1 ms hold: gap between holders", CONTEND, 0.5, GAP),
@@ -148,4 +155,14 @@ ROWS = [
         "queue/stall", "longest command, at a million", Work("stall", ALONE, count=10**6), 10, STALL
     ),
     Row("memory", "on the server, per waiting message", BACKLOG, 0.5, MEMORY),
+    deployed("tls/lock", "lock", "redis-py"),
+    deployed("tls/pipeline", "pipeline", "redis-py", width=10_000),
+    deployed("tls/consume", "consume", "dramatiq"),
+    # The peers do not wait for the replica, so these show the price of doing so.
+    deployed("replica/lock", "lock", "redis-py", target=None),
+    deployed("replica/send", "send", "dramatiq", target=None),
+    deployed("replica/bulk", "bulk", "chasquimq", width=1000),
+    deployed("cluster/lock", "lock", "redis-py.cluster"),
+    deployed("cluster/set", "put", "redis-py.cluster"),
+    deployed("cluster/pipeline", "pipeline", "redis-py.cluster", width=10_000),
 ]

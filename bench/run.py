@@ -1,4 +1,4 @@
-"""Times redkit beside its peers on a throw-away Redis server, and prints a Markdown table.
+"""Times redkit beside its peers on throw-away Redis servers, and prints a Markdown table.
 
 `make bench` builds redkit and runs this. The peers are pinned in bench/*/ and installed apart
 from the project's own dependencies. They run with events, results and finished jobs switched
@@ -25,17 +25,17 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 
+import deployments
 import throwaway
+from deployments import Deployment
 from rows import ROWS, Entrant, Row, Sample, Work
 
 BENCH = Path(__file__).resolve().parent
@@ -117,29 +117,6 @@ def driver(language: str) -> Command | None:
         return None
 
 
-@dataclass(frozen=True)
-class Server:
-    port: int
-
-    def call(self, command: str) -> str:
-        with socket.create_connection(("127.0.0.1", self.port), timeout=60) as connection:
-            connection.sendall(f"{command}\r\nQUIT\r\n".encode())
-            reply = connection.makefile().read()
-        if reply.startswith("-"):
-            raise RuntimeError(f"{command}: {reply}")
-        return reply
-
-    def info(self, field: str) -> str:
-        return self.call("INFO").split(f"\n{field}:")[1].split()[0]
-
-
-@contextmanager
-def start_server() -> Iterator[Server]:
-    program = need("redis-server", "8.6")  # chasquimq's minimum
-    with throwaway.server(program) as started:
-        yield Server(started.port)
-
-
 def output_of(command: Command) -> str:
     # In its own process group, so that a stuck driver's children end with it.
     with subprocess.Popen(
@@ -156,35 +133,35 @@ def output_of(command: Command) -> str:
     return output
 
 
-def sample(server: Server, work: Work, entrant: Entrant, count: int) -> Sample:
+def sample(servers: Deployment, work: Work, entrant: Entrant, count: int) -> Sample:
     command = driver(entrant.language)
     if command is None:
         raise subprocess.SubprocessError("no driver")
-    server.call("FLUSHALL SYNC")
-    before = int(server.info("used_memory"))
+    servers.empty()
+    before = servers.used_memory()
     warmup = work.whole(count / 4)
-    arguments = [work.case, entrant.library, f"redis://127.0.0.1:{server.port}"]
+    arguments = [work.case, entrant.library, servers.url]
     numbers = map(str, (warmup, count, work.width, work.size))
     figures: Sample = json.loads(output_of([*command, *arguments, *numbers]))
-    memory = (int(server.info("used_memory")) - before) / (warmup + count)
+    memory = (servers.used_memory() - before) / (warmup + count)
     return {**figures, "count": count, "memory": memory}
 
 
-def first_sample(server: Server, work: Work, entrant: Entrant) -> Sample:
+def first_sample(servers: Deployment, work: Work, entrant: Entrant) -> Sample:
     """Rates differ a hundredfold, so each library gets a count that keeps it busy long enough."""
     if work.count:
-        return sample(server, work, entrant, work.count)
+        return sample(servers, work, entrant, work.count)
     limit = work.whole(min(MAX_COUNT, MAX_BYTES / work.size))
     count = work.whole(1000)
     while True:
-        result = sample(server, work, entrant, count)
+        result = sample(servers, work, entrant, count)
         if result["seconds"] > 0.7 * SECONDS or count == limit:
             return result
         count = min(limit, work.whole(count * SECONDS / result["seconds"]))
 
 
 @cache
-def measure(server: Server, work: Work, rounds: int) -> Results:
+def measure(servers: Deployment, work: Work, rounds: int) -> Results:
     """Take every entrant's samples. One that fails is left out altogether."""
     results: Results = {entrant: [] for entrant in work.entrants}
     for round_number in range(rounds):
@@ -192,9 +169,9 @@ def measure(server: Server, work: Work, rounds: int) -> Results:
             samples = results[entrant]
             try:
                 if samples:
-                    samples.append(sample(server, work, entrant, int(samples[0]["count"])))
+                    samples.append(sample(servers, work, entrant, int(samples[0]["count"])))
                 else:
-                    samples.append(first_sample(server, work, entrant))
+                    samples.append(first_sample(servers, work, entrant))
             except subprocess.SubprocessError as error:
                 say(f"{entrant.library} in {entrant.language} failed: {error}")
                 del results[entrant]
@@ -250,16 +227,18 @@ def main() -> int:
             driver(entrant.language)
 
     failed = False
-    with start_server() as server:
-        version, cores = server.info("redis_version"), os.cpu_count()
-        print(f"Redis {version} on loopback, {cores} cores, median of {arguments.rounds}.")
-        print("Bodies are 100 bytes unless a row says otherwise.\n")
-        print("| Work | redkit | Peers | Ratio to the best peer | Target |")
-        print("|---|--:|---|--:|---|", flush=True)
-        for row in rows:
-            results = measure(server, row.work, arguments.rounds)
-            failed |= len(results) < len(row.work.entrants)
-            print("|", " | ".join(cells(row, results)), "|", flush=True)
+    program = need("redis-server", "8.6")  # chasquimq's minimum
+    version = output_of([program, "--version"]).split("v=")[1].split()[0]
+    print(f"Redis {version} on loopback, {os.cpu_count()} cores, median of {arguments.rounds}.")
+    print("Bodies are 100 bytes unless a row says otherwise.\n")
+    print("| Work | redkit | Peers | Ratio to the best peer | Target |")
+    print("|---|--:|---|--:|---|", flush=True)
+    for kind, alike in groupby(rows, lambda row: row.work.deployment):
+        with deployments.start(kind, program) as servers:
+            for row in alike:
+                results = measure(servers, row.work, arguments.rounds)
+                failed |= len(results) < len(row.work.entrants)
+                print("|", " | ".join(cells(row, results)), "|", flush=True)
     return int(failed)
 
 

@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+PORT = "PORT"  # among a server's options, stands for its port
+
 
 @dataclass(frozen=True)
 class Server:
@@ -38,7 +40,7 @@ class Server:
 
 
 @contextmanager
-def server(program: str | Path = "redis-server") -> Iterator[Server]:
+def server(program: str | Path = "redis-server", *options: str) -> Iterator[Server]:
     """Starts a server on a free loopback port, and kills it afterwards."""
     # Another process can take the port between our look and the server's bind.
     for _ in range(10):
@@ -48,6 +50,7 @@ def server(program: str | Path = "redis-server") -> Iterator[Server]:
             path = Path(directory, "redis.sock")
             listen = ["--bind", "127.0.0.1", "--port", str(port), "--unixsocket", str(path)]
             command = [program, *listen, "--save", ""]
+            command += [str(port) if option == PORT else option for option in options]
             # In its own session, so that Ctrl-C reaches its users first.
             with subprocess.Popen(
                 command, cwd=directory, stdout=subprocess.DEVNULL, start_new_session=True

@@ -18,20 +18,19 @@ Handler = Callable[[str], None]
 
 
 def open_lock(library: str, url: str, name: str) -> AbstractContextManager[object]:
-    def redis_py() -> Any:
-        return import_module("redis").from_url(url)
-
+    client = open_client(library, url)
     locks: dict[str, Callable[[], AbstractContextManager[object]]] = {
-        "redkit": lambda: import_module("redkit").connect(url).lock(name),
-        "redis-py": lambda: redis_py().lock(name, timeout=LEASE),
-        "python-redis-lock": lambda: import_module("redis_lock").Lock(redis_py(), name, LEASE),
+        "redkit": lambda: client.lock(name),
+        "python-redis-lock": lambda: import_module("redis_lock").Lock(client, name, LEASE),
     }
-    return locks[library]()
+    return locks.get(library, lambda: client.lock(name, timeout=LEASE))()
 
 
 def open_client(library: str, url: str) -> Any:
     if library == "redkit":
         return import_module("redkit").connect(url)
+    if library == "redis-py.cluster":
+        return import_module("redis").RedisCluster.from_url(url)
     return import_module("redis").from_url(url)
 
 
