@@ -35,7 +35,7 @@ impl History {
     }
 
     async fn send(&self, queue: &Queue, number: u64) -> Result<()> {
-        let body = format!("{number:>width$}", width = if number % 5 == 0 { 999 } else { 1 });
+        let body = format!("{number:>width$}", width = if number.is_multiple_of(5) { 999 } else { 1 });
         queue.send(&*body).await.map(|_| self.accepted.lock().unwrap().push(body))
     }
 
