@@ -142,7 +142,7 @@ def sample(servers: Deployment, work: Work, entrant: Entrant, count: int) -> Sam
     warmup = work.whole(count / 4)
     arguments = [work.case, entrant.library, servers.url]
     numbers = map(str, (warmup, count, work.width, work.size))
-    figures: Sample = json.loads(output_of([*command, *arguments, *numbers]))
+    figures: Sample = json.loads(output_of(["env", *servers.env, *command, *arguments, *numbers]))
     memory = (servers.used_memory() - before) / (warmup + count)
     return {**figures, "count": count, "memory": memory}
 

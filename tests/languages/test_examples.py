@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import deployments
+
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples"
 COMMANDS = {
@@ -48,6 +50,13 @@ def test_the_demo_adds_up_and_touches_only_its_own_keys(spawn, client):
     output = output_of(spawn(sys.executable, EXAMPLES / "red-packet/run.py"))
     assert (output.count("SIGKILL"), output.count("\nok ")) == (8, 4)
     assert list(client.scan_iter()) == [b"claims"]
+
+
+@pytest.mark.parametrize("kind", ["tls", "replica", "cluster"])
+def test_the_demo_runs_with_only_the_url_changed(spawn, kind):
+    with deployments.start(kind) as servers:
+        command = ("env", *servers.env, sys.executable, EXAMPLES / "red-packet/run.py")
+        assert output_of(spawn(*command, REDIS_URL=servers.url)).count("\nok ") == 4
 
 
 @pytest.mark.parametrize(

@@ -147,6 +147,32 @@ async fn the_promises_hold_through_a_cluster_failover() {
     survives_the_death_of_a_primary("cluster").await;
 }
 
+/// It wakes up still believing that it is the primary, with requests waiting on its sockets.
+async fn survives_a_frozen_primary(kind: &str) {
+    let mut deployment = Deployment::start(kind);
+    deployment.await_watchers();
+    let [stored, ran, unknown] = under_load(&mut deployment, |deployment| {
+        let frozen = deployment.servers.remove(deployment.primary_of("x").unwrap());
+        frozen.signal("STOP");
+        wait_until(|| deployment.primary_of("x").is_some());
+        frozen.signal("CONT");
+        wait_until(|| frozen.ask("INFO replication").contains("master_link_status:up"));
+        deployment.servers.push(frozen);
+    })
+    .await;
+    assert!(stored <= ran + unknown, "{stored} INCRs from {ran} + {unknown}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_promises_hold_when_a_replaced_sentinel_primary_wakes_up() {
+    survives_a_frozen_primary("sentinel").await;
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_promises_hold_when_a_replaced_cluster_primary_wakes_up() {
+    survives_a_frozen_primary("cluster").await;
+}
+
 /// Moves the slot of `{x}` to the next primary, a key at a time.
 fn migrate(deployment: &Deployment) {
     let index = deployment.primary_of("x").unwrap();
@@ -226,6 +252,17 @@ async fn a_client_that_starts_during_a_failover_waits_for_it() {
     deployment.await_watchers();
     deployment.servers[0].kill();
     Client::new(&deployment.url, ClientOptions::default().timeout(LONG)).unwrap().set("k", 1).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_cluster_is_found_through_whichever_host_is_up() {
+    let (mut deployment, lone) = (Deployment::start("cluster"), Server::start(""));
+    deployment.servers[3].kill();
+    let after_the_dead = |other: &Server| format!("{},127.0.0.1:{}", deployment.servers[3].url(), other.port);
+    let client = connect(&after_the_dead(&deployment.servers[4])).await.unwrap();
+    client.mset(numbers(50).iter().map(|key| (key, key))).await.unwrap();
+    assert_eq!(client.dbsize().await.unwrap(), 50);
+    assert_fails(connect(&after_the_dead(&lone)).await, ServerError, "cluster support disabled");
 }
 
 #[tokio::test]

@@ -136,14 +136,21 @@ impl Endpoint {
         fastrand::shuffle(&mut members);
         members.extend(self.server.addresses.iter().cloned());
         members.retain(|address| Some(address) != except);
-        let mut failure = Error::closed();
+        let mut failure = None::<Error>;
         for address in members {
             match within(self.timeout, &address, self.ask_member(&address, questions)).await {
                 Ok(replies) => return Ok((address, replies)),
-                Err(error) => failure = error,
+                Err(error) => failure = failure.filter(|first| !first.is_outage()).or(Some(error)),
             }
         }
-        Err(failure)
+        Err(failure.unwrap_or_else(Error::closed))
+    }
+
+    /// Starts from the first of the URL's hosts that answers.
+    pub(super) async fn choose_seed(&self) -> Result<()> {
+        let answered = self.ask_a_member(None, &["SLOTS"]).await;
+        self.seed.move_to(answered.map_err(|error| error.context("find a Cluster among the URL's hosts"))?.0);
+        Ok(())
     }
 
     pub(super) async fn map_cluster(&self) -> Result<()> {

@@ -107,6 +107,8 @@ impl Endpoint {
             self.follow_sentinels()
                 .await
                 .or_else(|error| if self.was_reached() && error.is_outage() { Ok(()) } else { Err(error) })?;
+        } else if !self.was_reached() && self.server.addresses.len() > 1 {
+            self.choose_seed().await?;
         } else if troubled && self.is_cluster() && self.is_time_to_look(Duration::from_millis(50)) {
             let _ = self.map_cluster().await;
         }

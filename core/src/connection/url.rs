@@ -41,7 +41,7 @@ pub struct Sentinel {
 
 #[derive(Clone)]
 pub struct Server {
-    /// One, unless they are Sentinels.
+    /// One, unless they are Sentinels or members of a Cluster.
     pub addresses: Vec<Address>,
     pub sentinel: Option<Sentinel>,
     pub tls: Option<TlsFiles>,
@@ -100,6 +100,10 @@ fn tcp_address(authority: &str, default_port: u16) -> Result<Address> {
         other => other.to_string(),
     };
     Ok(Address::Tcp { host, port: url.port().unwrap_or(default_port) })
+}
+
+fn tcp_addresses(hosts: &str, default_port: u16) -> Result<Vec<Address>> {
+    hosts.split(',').map(|host| tcp_address(host, default_port)).collect()
 }
 
 /// What the query can say.
@@ -179,16 +183,9 @@ impl Server {
                 let service = Some(text(service)?).filter(|service| !service.is_empty());
                 let service = service
                     .ok_or_else(|| invalid("name the service, as in redis+sentinel://host:26379/mymaster"))?;
-                (
-                    hosts.split(',').map(|host| tcp_address(host, 26379)).collect::<Result<_>>()?,
-                    Some(service),
-                    number,
-                )
+                (tcp_addresses(hosts, 26379)?, Some(service), number)
             }
-            _ if hosts.contains(',') => {
-                return Err(invalid("it names several hosts; a Cluster is found from any one of them"));
-            }
-            _ => (vec![tcp_address(hosts, 6379)?], None, path),
+            _ => (tcp_addresses(hosts, 6379)?, None, path),
         };
         options.database = database(number.trim_matches('/'))?;
         options.read(query)?;
@@ -235,6 +232,7 @@ mod tests {
             ("redis://:a/b#c?d@e:f@host", " a/b#c?d@e:f host:6379 0"),
             ("valkeys://:pw@host?ca=/a@b.pem", " pw host:6379 0"),
             ("redis+sentinel://:pw@a:1, b/main/2?sentinel_password=x@y", " pw a:1,b:26379/main 2"),
+            ("redis://:p,w@a:1, b", " p,w a:1,b:6379 0"),
             ("redis://ada:@host", "ada  host:6379 0"),
             ("redis://host?db=4&user=ada&password=a+b@c", "ada a+b@c host:6379 4"),
             ("unix:///run/my%20redis@1.sock?db=1", "  \"/run/my redis@1.sock\" 1"),
@@ -250,7 +248,7 @@ mod tests {
             ("localhost:6379", "must start with"),
             ("http://:hunter2@host", "must start with"),
             ("redis://:hunter2@host?ca=/ca.pem", "rediss://"),
-            ("redis://:hunter2@a,b", "any one"),
+            ("redis://:hunter2@a,", "no host"),
             ("redis+sentinel://:hunter2@a,b", "name the service"),
             ("redis://host?sentinel_password=hunter2", "redis+sentinel://"),
             ("redis://:hunter2@host:99999", "port"),

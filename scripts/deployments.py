@@ -1,6 +1,5 @@
-"""The servers that a row runs against."""
+"""Throw-away servers as users deploy them, for the benchmark and the tests across languages."""
 
-import os
 import socket
 import subprocess
 import tempfile
@@ -42,6 +41,7 @@ def wait_until(condition: Callable[[], bool]) -> None:
 class Deployment:
     url: str
     primaries: tuple[throwaway.Server, ...]
+    env: tuple[str, ...] = ()  # NAME=value settings that a client needs
 
     def empty(self) -> None:
         for primary in self.primaries:
@@ -65,12 +65,13 @@ def tls(stack: ExitStack, program: Path) -> Deployment:
     )
     files = ["-out", str(cert), "-keyout", str(key)]
     subprocess.run(request.split() + files, check=True, capture_output=True)
-    # Every library then finds it among the system's roots.
-    os.environ["SSL_CERT_FILE"] = str(cert)
     options = ["--port", "0", "--tls-port", throwaway.PORT, "--tls-auth-clients", "no"]
     options += ["--tls-cert-file", str(cert), "--tls-key-file", str(key)]
     server = stack.enter_context(throwaway.server(program, *options))
-    return Deployment(server.url.replace("redis:", "rediss:"), (server,))
+    # Every library then finds the certificate among the system's roots.
+    return Deployment(
+        server.url.replace("redis:", "rediss:"), (server,), (f"SSL_CERT_FILE={cert}",)
+    )
 
 
 def replica(stack: ExitStack, program: Path) -> Deployment:
@@ -85,14 +86,15 @@ def cluster(stack: ExitStack, program: Path) -> Deployment:
     options = ["--cluster-enabled", "yes"]
     nodes = tuple(stack.enter_context(throwaway.server(program, *options)) for _ in range(3))
     for index, node in enumerate(nodes):
-        call(node, f"CLUSTER ADDSLOTSRANGE {index * SLOTS // 3} {(index + 1) * SLOTS // 3 - 1}")
+        slots = range(index * SLOTS // 3, (index + 1) * SLOTS // 3)
+        call(node, f"CLUSTER ADDSLOTS {' '.join(map(str, slots))}")
         call(node, f"CLUSTER MEET 127.0.0.1 {nodes[index - 1].port}")
     wait_until(lambda: all("cluster_state:ok" in call(node, "CLUSTER INFO") for node in nodes))
     return Deployment(nodes[0].url, nodes)
 
 
 @contextmanager
-def start(kind: str, program: Path) -> Iterator[Deployment]:
+def start(kind: str, program: Path = Path("redis-server")) -> Iterator[Deployment]:
     kinds = {"single": single, "tls": tls, "replica": replica, "cluster": cluster}
     with ExitStack() as stack:
         yield kinds[kind](stack, program)
