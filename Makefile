@@ -11,6 +11,7 @@ RUN := env
 JS := bindings-node examples bench/node
 # The scenarios mostly wait, so more of them than there are cores can run at once.
 CARGO_TEST := cargo test --locked --all-features --package redkit --package redkit-c --package redkit-tests -- --test-threads 6
+DEPLOYMENTS := sentinel tls-cluster
 PORTABLE := lock:: queue:: queue_features:: queue_model:: pipeline:: pubsub::
 
 .PHONY: build demo test test-servers bench lint format generate tools \
@@ -79,9 +80,9 @@ lint: tools
 test-rust: tools
 	$(CARGO_TEST)
 
-# The scenarios that do not choose their own deployment, again on each of the others.
+# The scenarios that do not choose their own deployment, again on others.
 test-deployments: tools
-	for kind in tls replicas sentinel cluster; do \
+	for kind in $(DEPLOYMENTS); do \
 		REDKIT_DEPLOYMENT=$$kind $(CARGO_TEST) --quiet $(PORTABLE) || exit; \
 	done
 

@@ -169,7 +169,7 @@ async fn listen(
     capacity: usize,
     confirm: oneshot::Sender<Result<()>>,
 ) {
-    let (open, shared) = (|| Listener::open(session.endpoint.clone(), &topics), &shared.0);
+    let (open, shared) = (|| Listener::open(session.endpoint.clone(), None, &topics), &shared.0);
     let mut listener = match open().await {
         Ok(listener) => listener,
         Err(error) => return drop(confirm.send(Err(error))),

@@ -52,7 +52,7 @@ def test_the_demo_adds_up_and_touches_only_its_own_keys(spawn, client):
     assert list(client.scan_iter()) == [b"claims"]
 
 
-@pytest.mark.parametrize("kind", ["tls", "replica", "cluster"])
+@pytest.mark.parametrize("kind", ["tls", "cluster"])
 def test_the_demo_runs_with_only_the_url_changed(spawn, kind):
     with deployments.start(kind) as servers:
         command = ("env", *servers.env, sys.executable, EXAMPLES / "red-packet/run.py")

@@ -266,6 +266,22 @@ async fn a_cluster_is_found_through_whichever_host_is_up() {
 }
 
 #[tokio::test]
+async fn a_waiter_listens_on_the_node_of_its_lock() {
+    let deployment = Deployment::start("cluster");
+    let client = connect(&deployment.url).await.unwrap();
+    for name in ["a", "b", "c"] {
+        let (lock, owner) = (client.lock(name).unwrap(), deployment.primary_of(name).unwrap());
+        let _guard = lock.acquire().await.unwrap();
+        let listens = async || deployment.servers[owner].ask("PUBSUB CHANNELS").contains("wake");
+        assert!(!listens().await);
+        tokio::select! {
+            second = lock.acquire() => panic!("{second:?}"),
+            () = until(listens) => {}
+        }
+    }
+}
+
+#[tokio::test]
 async fn on_a_cluster_commands_split_by_node_and_transactions_keep_to_a_slot() {
     let deployment = Deployment::start("tls-cluster");
     let (client, keys) = (connect(&deployment.url).await.unwrap(), numbers(5000));

@@ -48,9 +48,9 @@ pub struct Listener {
 
 impl Listener {
     /// Returns once the server has confirmed every topic.
-    pub async fn open(endpoint: Arc<Endpoint>, topics: &Topics) -> Result<Self> {
+    pub async fn open(endpoint: Arc<Endpoint>, near: Option<Slot>, topics: &Topics) -> Result<Self> {
         // On a Cluster every node hears what is published.
-        let node = endpoint.node(fastrand::choice(endpoint.shards()).unwrap_or(Slot::ANY));
+        let node = endpoint.node(near.or_else(|| fastrand::choice(endpoint.shards())).unwrap_or(Slot::ANY));
         let connected = timeout(endpoint.timeout, endpoint.connect(&node)).await;
         let (line, epoch) = connected.map_err(|_| node.unavailable("it does not answer"))??;
         let mut listener =

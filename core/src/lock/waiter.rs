@@ -25,7 +25,7 @@ pub async fn wait(
     let (mut deliver, delivered) = oneshot::channel();
     let keeper = &session.clone().keeper;
     keeper.spawn(keeper.holdings.track_future(async move {
-        session.wakeups.listen(&session);
+        session.wakeups.listen(&session, ticket.contender.spec.name.slot);
         let outcome = tokio::select! {
             outcome = stand(&mut ticket, &mut mailbox, ask_again_in, give_up) => outcome,
             () = deliver.closed() => return,

@@ -1,14 +1,14 @@
-//! Carries hand-offs from the server to waiters, over one subscription for the whole client.
+//! Carries hand-offs from the server to waiters, over one subscription to each node that the client waits on.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
-use crate::connection::{Endpoint, Listener, Topics};
+use crate::connection::{self, Endpoint, Listener, Node, Topics};
 use crate::locked;
 use crate::session::Session;
 
@@ -39,18 +39,13 @@ struct Slot {
 #[derive(Default)]
 struct Switchboard {
     slots: Mutex<HashMap<u64, Arc<Slot>>>,
-    listening: AtomicBool,
+    listeners: AtomicUsize,
 }
 
+#[derive(Default)]
 pub struct Wakeups {
     board: Arc<Switchboard>,
-    started: Once,
-}
-
-impl Default for Wakeups {
-    fn default() -> Self {
-        Self { board: Arc::default(), started: Once::new() }
-    }
+    nodes: Mutex<Vec<Arc<Node>>>,
 }
 
 pub struct Mailbox {
@@ -66,20 +61,23 @@ impl Wakeups {
         Mailbox { board: self.board.clone(), number, slot }
     }
 
-    /// Subscribes when the client first has to wait.
-    pub(super) fn listen(&self, session: &Session) {
-        self.started.call_once(|| {
+    /// Subscribes when the client first has to wait on a node. Any node of a Cluster would pass a hand-off on,
+    /// but milliseconds later. So copies can come too, which say nothing that is not still true.
+    pub(super) fn listen(&self, session: &Session, near: connection::Slot) {
+        let (node, mut nodes) = (session.endpoint.node(near), locked(&self.nodes));
+        if !nodes.iter().any(|known| Arc::ptr_eq(known, &node)) {
+            nodes.push(node);
             let channel = session.namespace.channel(CHANNELS) + &session.id;
-            session.keeper.spawn(self.board.clone().run(session.endpoint.clone(), channel));
-        });
+            session.keeper.spawn(self.board.clone().run(session.endpoint.clone(), near, channel));
+        }
     }
 }
 
 impl Switchboard {
-    async fn run(self: Arc<Self>, endpoint: Arc<Endpoint>, channel: String) {
+    async fn run(self: Arc<Self>, endpoint: Arc<Endpoint>, near: connection::Slot, channel: String) {
         let topics = Topics { channels: vec![channel.into()], patterns: Vec::new() };
         loop {
-            let pause = match Listener::open(endpoint.clone(), &topics).await {
+            let pause = match Listener::open(endpoint.clone(), Some(near), &topics).await {
                 Ok(mut listener) => {
                     self.set_listening(true);
                     while let Ok(message) = listener.next().await {
@@ -96,7 +94,11 @@ impl Switchboard {
     }
 
     fn set_listening(&self, listening: bool) {
-        self.listening.store(listening, Ordering::Relaxed);
+        if listening {
+            self.listeners.fetch_add(1, Ordering::Relaxed);
+        } else {
+            self.listeners.fetch_sub(1, Ordering::Relaxed);
+        }
         locked(&self.slots).values().for_each(|slot| slot.changed.notify_one());
     }
 
@@ -113,7 +115,7 @@ impl Switchboard {
 
 impl Mailbox {
     pub fn is_listening(&self) -> bool {
-        self.board.listening.load(Ordering::Relaxed)
+        self.board.listeners.load(Ordering::Relaxed) > 0
     }
 
     pub async fn next(&mut self) -> News {
