@@ -58,10 +58,17 @@ async fn next_message(tray: &Arc<Tray>, give_up: Option<Instant>) -> Result<Opti
                 std::mem::forget(demand);
                 return Ok(Some(Message::new(tray, &state, delivery, None)));
             }
+            // A later poll that is under way may claim for this call, which would leave a message to give back.
+            // Other callers can keep polls coming, so only two are waited out.
+            let is_last = |poll| poll == state.polls_begun || poll > earlier_polls + 2;
             match &state.fruitless {
                 _ if !matches!(state.phase, Phase::Running) => return Err(Error::closed()),
                 (poll, Some(error)) if *poll > earlier_polls => return Err(error.clone().without_effect()),
-                (poll, None) if *poll > earlier_polls && overdue => return Ok(None),
+                (poll, None) if *poll > earlier_polls && overdue && is_last(*poll) => {
+                    state.takers -= 1;
+                    std::mem::forget(demand);
+                    return Ok(None);
+                }
                 _ => {}
             }
         }
