@@ -93,11 +93,14 @@ async fn a_worker_under_constant_faults_handles_each_message_once_in_order() {
     let queue = rig.proxied(ms(2000)).await.queue("q").unwrap();
     let mut trap = rig.proxy.trap(RECEIPT, Fault::Silence);
     let (worker, log) = consume(&queue, 1, succeed);
+    let mut at_last_fault = [0; 4];
     until(async || {
-        if trap.has_sprung() {
-            trap = rig.proxy.trap(RECEIPT, Fault::LoseReply);
+        let now = counts(&direct).await;
+        // Only after progress, or every repeat of one exchange could be lost too.
+        if trap.has_sprung() && now != at_last_fault {
+            (trap, at_last_fault) = (rig.proxy.trap(RECEIPT, Fault::LoseReply), now);
         }
-        counts(&direct).await == [0; 4]
+        now == [0; 4]
     })
     .await;
     worker.stop().await.unwrap();
