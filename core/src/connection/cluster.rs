@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::dial::within;
+use super::dial::{more_telling, within};
 use super::url::Address;
 use super::{Command, Endpoint, Node, Reply, Slot};
 use crate::{Error, Result};
@@ -140,7 +140,7 @@ impl Endpoint {
         for address in members {
             match within(self.timeout, &address, self.ask_member(&address, questions)).await {
                 Ok(replies) => return Ok((address, replies)),
-                Err(error) => failure = failure.filter(|first| !first.is_outage()).or(Some(error)),
+                Err(error) => failure = Some(more_telling(failure, error)),
             }
         }
         Err(failure.unwrap_or_else(Error::closed))

@@ -22,6 +22,11 @@ pub async fn within<T>(
     asked.unwrap_or_else(|_| Err(unavailable(address, "it does not answer")))
 }
 
+/// Of several members' failures, one such as a wrong password says more than an outage.
+pub fn more_telling(earlier: Option<Error>, latest: Error) -> Error {
+    earlier.filter(|earlier| !earlier.is_outage()).unwrap_or(latest)
+}
+
 /// Shared by a client's processes, so that a forked child has the latest credentials too.
 pub struct Dialer {
     pub tls: Option<TlsConnector>,

@@ -2,7 +2,7 @@
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
-use super::dial::within;
+use super::dial::{more_telling, within};
 use super::endpoint::field;
 use super::url::{Address, Sentinel};
 use super::{Command, Endpoint, Reply};
@@ -39,7 +39,7 @@ impl Endpoint {
         {
             match answer {
                 Ok(answer) => answers.push(answer),
-                Err(error) => failure = failure.filter(|first| !first.is_outage()).or(Some(error)),
+                Err(error) => failure = Some(more_telling(failure, error)),
             }
         }
         let failure = || {

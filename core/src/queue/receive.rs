@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::courier::Left;
-use super::tray::{Phase, Tray};
+use super::tray::{Phase, State, Tray};
 use super::{Message, Queue, consumer};
 use crate::{Error, Result, limits, sleep_until};
 
@@ -21,6 +21,14 @@ impl Drop for Receiver {
 
 /// One call's claim on the next message, until it ends or is cancelled.
 struct Demand<'a>(&'a Tray);
+
+impl Demand<'_> {
+    /// Ends it under the tray's lock, or the consumer could claim another message for this call.
+    fn end(self, state: &mut State) {
+        state.takers -= 1;
+        std::mem::forget(self);
+    }
+}
 
 impl Drop for Demand<'_> {
     fn drop(&mut self) {
@@ -53,9 +61,8 @@ async fn next_message(tray: &Arc<Tray>, give_up: Option<Instant>) -> Result<Opti
         {
             let mut state = tray.state();
             if let Some(delivery) = state.can_deliver().then(|| state.ready.pop_front()).flatten() {
-                // In one step with the taking, or the consumer would claim another for this call.
-                (state.takers, state.busy) = (state.takers - 1, state.busy + 1);
-                std::mem::forget(demand);
+                demand.end(&mut state);
+                state.busy += 1;
                 return Ok(Some(Message::new(tray, &state, delivery, None)));
             }
             // A later poll that is under way may claim for this call, which would leave a message to give back.
@@ -65,8 +72,7 @@ async fn next_message(tray: &Arc<Tray>, give_up: Option<Instant>) -> Result<Opti
                 _ if !matches!(state.phase, Phase::Running) => return Err(Error::closed()),
                 (poll, Some(error)) if *poll > earlier_polls => return Err(error.clone().without_effect()),
                 (poll, None) if *poll > earlier_polls && overdue && is_last(*poll) => {
-                    state.takers -= 1;
-                    std::mem::forget(demand);
+                    demand.end(&mut state);
                     return Ok(None);
                 }
                 _ => {}
