@@ -22,6 +22,8 @@ mod command;
 mod connection;
 mod error;
 mod fork;
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
 mod keeper;
 mod keys;
 mod lease;

@@ -3,6 +3,8 @@
 mod cluster;
 mod dial;
 mod endpoint;
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
 mod link;
 mod listener;
 mod node;

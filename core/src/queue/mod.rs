@@ -12,6 +12,8 @@ mod consumer;
 mod courier;
 mod dead;
 mod envelope;
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
 mod holdings;
 mod json;
 mod keys;
