@@ -1,5 +1,7 @@
 // The addon. A method that takes the inbox starts an operation, and returns its id.
 
+import { loadAddon } from "./load.js";
+
 export type Id<T> = number & { readonly yields?: T };
 export type Entries = [string, unknown][] | undefined;
 export type Content = string | Uint8Array;
@@ -143,4 +145,5 @@ export interface Worker {
 export const addon: {
   Inbox: new (wake: () => void) => Inbox;
   Client: new (url: string | undefined, options: Entries) => Client;
-} = require("./redkit.node");
+  command(args: string[]): number;
+} = loadAddon();

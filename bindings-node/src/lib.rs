@@ -2,6 +2,7 @@
 //!
 //! A method that waits takes the inbox, submits an operation, and returns its id.
 
+pub mod cli;
 pub mod client;
 pub mod commands;
 mod convert;

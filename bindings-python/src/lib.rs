@@ -18,7 +18,7 @@ mod _native {
         commands::{Pipeline, Scan, Subscription, Transaction},
         lock::{Guard, Lock},
         queue::{Message, Outgoing, Queue},
-        run::{Blocking, Inbox, Op, panic},
+        run::{Blocking, Inbox, Op, command, panic},
         worker::{Lane, LoopLanes, Worker},
     };
 }

@@ -1,6 +1,7 @@
 //! Operations, and the two ways to run them.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -42,6 +43,11 @@ impl Op {
 #[pyfunction]
 pub fn panic() -> Op {
     seam::op::panic().into()
+}
+
+#[pyfunction]
+pub fn command(py: Python<'_>, args: Vec<OsString>) -> u8 {
+    py.detach(|| redkit_cli::main(args))
 }
 
 #[pyclass(frozen, module = "redkit._native")]
