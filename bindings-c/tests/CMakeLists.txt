@@ -14,3 +14,10 @@ link_libraries(redkit::redkit)
 add_executable(cases main.cpp commands.cpp locks.cpp queues.cpp)
 add_executable(echo echo.cpp)
 add_executable(plain plain.c)
+
+find_package(Python3 REQUIRED)
+set(header "${CMAKE_CURRENT_SOURCE_DIR}/../include/redkit.h")
+add_custom_command(OUTPUT misuse.c DEPENDS misuse.py "${header}"
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/misuse.py" "${header}" misuse.c)
+add_executable(misuse misuse.c)
+target_include_directories(misuse PRIVATE .)

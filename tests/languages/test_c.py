@@ -20,3 +20,7 @@ def test_cpp(c_tests, spawn, server, case):
 
 def test_plain_c(c_tests, spawn):
     assert spawn(c_tests / "plain").wait() == 0
+
+
+def test_every_c_function_bears_null_pointers_and_bad_text(c_tests, spawn):
+    assert spawn(c_tests / "misuse").wait() == 0
