@@ -43,6 +43,7 @@ GAP = Figure(lambda s: s["gap"] * 1e6, "{:,.0f} µs", is_cost=True)
 INEQUALITY = Figure(lambda s: s["inequality"], "{:.1%}", is_cost=True, relative=False)
 MEMORY = Figure(lambda s: s["memory"], "{:,.0f} B", is_cost=True)
 LATENESS = Figure(lambda s: s["latest"], "{:,.1f} ms", is_cost=True, relative=False)
+BUSIEST = Figure(lambda s: s["busiest"], "{:.1%}", is_cost=True, relative=False)
 STALL = Figure(lambda s: s["stall"], "{:,.1f} ms", is_cost=True, relative=False)
 
 
@@ -77,6 +78,7 @@ PY_CLIENTS = among("python", "redkit", "redis-py")
 PY_AWAITED = among("python", "redkit.asyncio", "redis-py", "valkey-glide")
 NODE_CLIENTS = among("node", "redkit", "node-redis", "ioredis")
 CPP_CLIENTS = among("cpp", "redkit", "hiredis")
+SPREAD = Work("consume", among("python", "redkit.partitioned", "redkit"), deployment="cluster")
 FEATURES = among("node", "redkit", "bullmq")
 ALONE = FEATURES[:1]
 
@@ -165,4 +167,7 @@ ROWS = [
     deployed("cluster/lock", "lock", "redis-py.cluster"),
     deployed("cluster/set", "put", "redis-py.cluster"),
     deployed("cluster/pipeline", "pipeline", "redis-py.cluster", width=10_000),
+    # Beside a plain queue. An even spread over three shards is 33.3%.
+    Row("cluster/partitions-load", "6 partitions: the busiest shard's share", SPREAD, 0.4, BUSIEST),
+    Row("cluster/partitions-rate", "the same: consumed at concurrency 1", SPREAD, None),
 ]

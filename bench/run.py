@@ -138,13 +138,14 @@ def sample(servers: Deployment, work: Work, entrant: Entrant, count: int) -> Sam
     if command is None:
         raise subprocess.SubprocessError("no driver")
     servers.empty()
-    before = servers.used_memory()
+    before, time_before = servers.used_memory(), servers.script_time()
     warmup = work.whole(count / 4)
     arguments = [work.case, entrant.library, servers.url]
     numbers = map(str, (warmup, count, work.width, work.size))
     figures: Sample = json.loads(output_of(["env", *servers.env, *command, *arguments, *numbers]))
     memory = (servers.used_memory() - before) / (warmup + count)
-    return {**figures, "count": count, "memory": memory}
+    load = [now - then for now, then in zip(servers.script_time(), time_before, strict=True)]
+    return {**figures, "count": count, "memory": memory, "busiest": max(load) / (sum(load) or 1)}
 
 
 def first_sample(servers: Deployment, work: Work, entrant: Entrant) -> Sample:

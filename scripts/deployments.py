@@ -1,5 +1,6 @@
 """Throw-away servers as users deploy them, for the benchmark and the tests across languages."""
 
+import re
 import socket
 import subprocess
 import tempfile
@@ -46,6 +47,11 @@ class Deployment:
     def empty(self) -> None:
         for primary in self.primaries:
             call(primary, "FLUSHALL SYNC")
+
+    def script_time(self) -> list[int]:
+        """How long each primary has spent in scripts, in microseconds."""
+        stats = (call(primary, "INFO commandstats") for primary in self.primaries)
+        return [sum(map(int, re.findall(r"_eval\w*:calls=\d+,usec=(\d+)", text))) for text in stats]
 
     def used_memory(self) -> int:
         return sum(int(info(primary, "used_memory")) for primary in self.primaries)

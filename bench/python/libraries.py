@@ -76,9 +76,11 @@ def unacked(stats: Any) -> int:
 
 
 class Redkit(Queue):
+    partitions = 1
+
     async def open(self, url: str, name: str) -> None:
         self.client = import_module("redkit").connect(url)
-        self.queue = self.client.queue(name)
+        self.queue = self.client.queue(name, partitions=self.partitions)
 
     async def send(self, body: str) -> None:
         self.queue.send(body)
@@ -97,6 +99,10 @@ class Redkit(Queue):
 
     async def close(self) -> None:
         self.client.close()
+
+
+class RedkitPartitioned(Redkit):
+    partitions = 6
 
 
 class RedkitAsyncio(Queue):
@@ -233,6 +239,7 @@ class Dramatiq(Queue):
 
 QUEUES: dict[str, type[Queue]] = {
     "redkit": Redkit,
+    "redkit.partitioned": RedkitPartitioned,
     "redkit.asyncio": RedkitAsyncio,
     "chasquimq": Chasquimq,
     "bullmq": Bullmq,

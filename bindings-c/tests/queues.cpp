@@ -100,3 +100,13 @@ TEST(sigterm_stops_a_worker_cleanly) {
   worker.wait();
   CHECK(has(queue, 1, 0, 0));
 }
+
+TEST(a_worker_drains_the_partitions_that_a_sender_opened) {
+  redkit::QueueOptions options;
+  options.partitions = 4;
+  client.queue("q", options).send_many({"a", "b", "c", "d"});
+  CHECK(throws<redkit::InvalidArgument>("4 partitions", [&] { return client.queue("q").send("x"); }));
+  std::atomic<int> seen{0};
+  const auto worker = client.queue("q").consume([&](redkit::Message&) { ++seen; });
+  CHECK(eventually([&] { return seen == 4; }));
+}

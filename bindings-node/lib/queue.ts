@@ -7,7 +7,7 @@ import { Worker } from "./worker.js";
 
 const ID_LENGTH = 26;
 
-/** Durations are in milliseconds. All but `maxLength` act where messages are consumed. */
+/** Durations are in milliseconds. All but `maxLength` and `partitions` act where messages are consumed. */
 export interface QueueOptions {
   /** How long messages stay with a consumer that has died. Default: 30 000. */
   lease?: number;
@@ -27,6 +27,8 @@ export interface QueueOptions {
   ratePeriod?: number;
   /** Workers delete dead letters older than this. Default: they are kept. */
   deadRetention?: number;
+  /** Spreads it over this many slots of a Cluster. Senders must agree on it. Default: 1. */
+  partitions?: number;
 }
 
 /** Durations are in milliseconds. */

@@ -177,3 +177,12 @@ test("SIGTERM stops a worker cleanly", async (t) => {
   assert.deepEqual([await worker.line(), await worker.status()], ["finished", 0]);
   await untilCounts(client.queue("q"), { ready: 2 });
 });
+
+test("a worker drains the partitions that a sender opened", async (t) => {
+  const { client } = await open(t);
+  await client.queue("q", { partitions: 4 }).sendMany(range(20));
+  await assert.rejects(client.queue("q").send("x"), /4 partitions/);
+  const seen = new Set();
+  client.queue("q").consume(({ data }) => seen.add(data));
+  await until(() => seen.size === 20);
+});

@@ -65,6 +65,8 @@ class QueueOptions(TypedDict, total=False):
     """Default: 1 s."""
     dead_retention: Duration | None
     """Workers delete dead letters older than this. Default: they are kept."""
+    partitions: int | None
+    """Spreads it over this many slots of a Cluster. Senders must agree on it. Default: 1."""
 
 
 class SendOptions(TypedDict, total=False):

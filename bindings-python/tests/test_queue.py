@@ -120,3 +120,12 @@ def test_a_worker_that_cannot_log_in_says_so(server):
     queue = redkit.Client(server.url.replace("//", "//ada:wrong@")).queue("q")
     with pytest.raises(redkit.AuthError):
         queue.consume(print).wait()
+
+
+def test_a_worker_drains_the_partitions_that_a_sender_opened(client, until):
+    client.queue("q", partitions=4).send_many(range(20), group="in order")
+    with pytest.raises(redkit.InvalidArgument, match="4 partitions"):
+        client.queue("q").send("x")
+    seen = []
+    with client.queue("q").consume(lambda message: seen.append(message.data), concurrency=4):
+        until(lambda: seen == list(range(20)))

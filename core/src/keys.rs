@@ -8,11 +8,12 @@ use crate::{Error, Result, limits};
 pub struct Namespace(String);
 
 /// The key that a name stands for, and what its companion keys have in common.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Name {
     pub key: String,
     pub slot: Slot,
     companions: String,
+    namespace_length: usize,
 }
 
 impl Namespace {
@@ -43,7 +44,25 @@ impl Namespace {
             // The key cannot be its own hash tag, so a number of the same slot stands in.
             format!("{prefix}redkit:{{{}}}{key}:", slot.smallest_number())
         };
-        Ok(Name { key, slot, companions })
+        Ok(Name { key, slot, companions, namespace_length: prefix.len() })
+    }
+
+    /// A glob for the keys that go on with `start`.
+    pub fn pattern(&self, start: &str) -> String {
+        self.0.chars().chain(start.chars()).flat_map(|char| ['\\', char]).chain(['*']).collect()
+    }
+
+    /// The name whose own key this would be.
+    pub fn name_of<'a>(&self, key: &'a str) -> Option<&'a str> {
+        key.strip_prefix(&self.0).filter(|name| !name.is_empty() && !name.starts_with("redkit:{"))
+    }
+
+    /// The name whose companion this is, in one of `roles`.
+    pub fn owner_of(&self, key: &str, roles: &[&str]) -> Option<String> {
+        let (rest, role) = key.strip_prefix(&self.0)?.strip_prefix("redkit:{")?.rsplit_once(':')?;
+        let (tag, after) = rest.split_once('}').filter(|_| roles.contains(&role))?;
+        let name = self.name_of(if after.is_empty() { tag } else { after })?;
+        (self.name("", name).ok()?.companion(role) == key).then(|| name.to_owned())
     }
 }
 
@@ -51,6 +70,14 @@ impl Name {
     /// A key in the same slot and namespace. `role` must hold no braces.
     pub fn companion(&self, role: &str) -> String {
         [&self.companions, role].concat()
+    }
+
+    /// One of `count` names whose slots are evenly spaced, counting from this one's.
+    pub fn partition(&self, index: usize, count: usize) -> Self {
+        let (prefix, tag) =
+            (&self.key[..self.namespace_length], self.slot.step(index, count).smallest_number());
+        let key = format!("{prefix}redkit:{{{tag}}}{}:{index}/{count}", self.key);
+        Self { slot: Slot::of(key.as_bytes()), companions: format!("{key}/"), key, ..*self }
     }
 
     /// One of many companions with the same role.
@@ -74,6 +101,13 @@ mod tests {
             let companion = name.companion("line");
             prop_assert_eq!(Slot::of(companion.as_bytes()), Slot::of(name.key.as_bytes()));
             prop_assert!(companion.starts_with(&prefix));
+        }
+
+        #[test]
+        fn a_companion_leads_back_to_its_name(prefix in "(shop:|\\{s\\}:|a\\}|)", name in "[{}a 锁:]{1,6}") {
+            let namespace = Namespace::new(prefix).unwrap();
+            let key = namespace.name("name", &name).unwrap().companion("line");
+            prop_assert_eq!(namespace.owner_of(&key, &["line"]), Some(name));
         }
 
         #[test]

@@ -46,8 +46,8 @@ pub use lock::{Guard, Lock, LockOptions};
 pub use pipeline::Pipeline;
 pub use pubsub::{Event, Published, SubscribeOptions, Subscription};
 pub use queue::{
-    Body, BodyKind, ConsumeOptions, Death, Failure, Message, MessageId, Outgoing, Queue, QueueOptions,
-    SendOptions, Snapshot, Stats, Worker,
+    Activity, Body, BodyKind, ConsumeOptions, Death, Failure, Message, MessageId, Outgoing, Queue,
+    QueueOptions, SendOptions, Snapshot, Stats, Worker,
 };
 pub use transaction::{Reads, TransactionOptions, Writes};
 

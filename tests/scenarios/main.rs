@@ -11,5 +11,6 @@ mod queue;
 mod queue_faults;
 mod queue_features;
 mod queue_model;
+mod queue_partitions;
 mod support;
 mod transaction;

@@ -109,7 +109,8 @@ class Client : public Commands<Client> {
         .add("max_length", options.max_length)
         .add("rate_limit", options.rate_limit)
         .add("rate_period", options.rate_period)
-        .add("dead_retention", options.dead_retention);
+        .add("dead_retention", options.dead_retention)
+        .add("partitions", options.partitions);
     return Queue{detail::get<redkit_queue*>(redkit_queue_new, handle_.get(), detail::str(name), named.get())};
   }
 

@@ -6,7 +6,7 @@
 
 namespace redkit {
 
-// What is left empty has its default. All but max_length act where messages are consumed.
+// What is left empty has its default. All but max_length and partitions act where messages are consumed.
 struct QueueOptions {
   // How long messages stay with a consumer that has died. Default: 30 s.
   std::optional<Duration> lease{};
@@ -26,6 +26,8 @@ struct QueueOptions {
   std::optional<Duration> rate_period{};
   // Workers delete dead letters older than this. Default: they are kept.
   std::optional<Duration> dead_retention{};
+  // Spreads it over this many slots of a Cluster. Senders must agree on it. Default: 1.
+  std::optional<int> partitions{};
 };
 
 struct ConsumeOptions {

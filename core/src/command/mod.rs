@@ -2,6 +2,7 @@
 
 mod keys;
 mod kind;
+mod names;
 mod scan;
 mod scripts;
 mod spread;

@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 /// The Redis Cluster hash slot of a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Slot(u16);
@@ -26,11 +28,34 @@ impl Slot {
         self.0.into()
     }
 
+    /// The slot that is `steps` out of `whole` further round.
+    pub fn step(self, steps: usize, whole: usize) -> Self {
+        Self(((self.index() + steps * Self::COUNT / whole) % Self::COUNT) as u16)
+    }
+
     /// The smallest number whose decimal digits hash to this slot.
     pub fn smallest_number(self) -> u32 {
-        let mut digits = itoa::Buffer::new();
-        (0..u32::MAX)
-            .find(|&number| Self::of(digits.format(number).as_bytes()) == self)
-            .expect("every slot has one")
+        /// Every slot has one below this.
+        const BOUND: u32 = 110_000;
+        static SMALLEST: LazyLock<Vec<u32>> = LazyLock::new(|| {
+            let (mut smallest, mut digits) = (vec![0; Slot::COUNT], itoa::Buffer::new());
+            (0..BOUND)
+                .rev()
+                .for_each(|number| smallest[Slot::of(digits.format(number).as_bytes()).index()] = number);
+            smallest
+        });
+        SMALLEST[self.index()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_slot_has_a_number() {
+        for slot in (0..Slot::COUNT as u16).map(Slot) {
+            assert_eq!(Slot::of(slot.smallest_number().to_string().as_bytes()), slot);
+        }
     }
 }

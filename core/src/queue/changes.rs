@@ -62,6 +62,7 @@ pub struct Changes {
     /// For each hash, its key's place and then its fields.
     bodies: Vec<(MessageId, List)>,
     keys: Vec<String>,
+    pub acked: usize,
 }
 
 impl Changes {
@@ -69,6 +70,7 @@ impl Changes {
     /// in which messages return to the head. Returns false if the message was not held.
     pub fn settle(&mut self, spec: &Spec, holdings: &mut Holdings, place: Place, outcome: &Outcome) -> bool {
         let Some(element) = holdings.element(place) else { return false };
+        self.acked += usize::from(matches!(outcome, Outcome::Ack));
         if !(matches!(outcome, Outcome::Ack) && Envelope::is_bare(element)) {
             match holdings.envelope(place).expect("it is held") {
                 Ok(envelope) if matches!(outcome, Outcome::GiveBack) => {

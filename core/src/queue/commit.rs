@@ -1,7 +1,9 @@
 //! The queue's part in a transaction's commit.
 
+use std::sync::Arc;
+
 use super::send::{Batch, Load, prepare};
-use super::{Outgoing, Queue};
+use super::{Outgoing, Queue, Spec};
 use crate::connection::Request;
 use crate::pack::List;
 use crate::session::Session;
@@ -25,9 +27,9 @@ macro_rules! queue_lua {
 }
 pub(crate) use queue_lua;
 
-/// What a transaction sends to one queue.
+/// What a transaction sends to one partition.
 pub struct Enqueue {
-    pub queue: Queue,
+    pub spec: Arc<Spec>,
     pub keys: Vec<String>,
     pub batch: List,
     pub staged: Option<Request>,
@@ -38,7 +40,7 @@ impl Enqueue {
         if sends.is_empty() {
             return Ok(Vec::new());
         }
-        let mut by_queue: Vec<(Queue, Vec<Outgoing>)> = Vec::new();
+        let mut by_partition: Vec<(Arc<Spec>, Vec<Outgoing>)> = Vec::new();
         let mut loads = 0;
         for (queue, message) in sends {
             loads += Load::of(&message).work;
@@ -53,36 +55,38 @@ impl Enqueue {
                     "one transaction can send at most 10,000 messages, or 2,500 with options",
                 ));
             }
-            match by_queue.iter_mut().find(|(known, _)| known.name() == queue.name()) {
+            // The home is in the slot of the queue's name, which on a Cluster is where the rest of the commit is.
+            let spec = &queue.partitions[message.partition(queue.partitions.len()).unwrap_or(0)];
+            match by_partition.iter_mut().find(|(known, _)| known.keys.name.key == spec.keys.name.key) {
                 Some((_, messages)) => messages.push(message),
-                None => by_queue.push((queue, vec![message])),
+                None => by_partition.push((spec.clone(), vec![message])),
             }
         }
-        let server_now = prepare(session, &by_queue[0].0.spec.keys).await?;
-        Ok(by_queue
+        let server_now = prepare(session, &by_partition[0].0.keys).await?;
+        Ok(by_partition
             .into_iter()
-            .map(|(queue, messages)| Self::new(session, server_now, queue, &messages))
+            .map(|(spec, messages)| Self::new(session, server_now, spec, &messages))
             .collect())
     }
 
-    fn new(session: &Session, server_now: u64, queue: Queue, messages: &[Outgoing]) -> Self {
-        let spec = &queue.spec;
+    fn new(session: &Session, server_now: u64, spec: Arc<Spec>, messages: &[Outgoing]) -> Self {
         let Batch { envelopes, details, keys: own_keys, staging, .. } =
             Batch::new(session, &spec.keys, server_now, messages.iter());
         let mut batch = List::default();
-        batch.int(spec.options.max_length.unwrap_or(0) as u64).int(staging.is_some().into()).list(&details);
-        batch.list(&envelopes.args().collect());
-        Self { keys: spec.keys.for_commit(own_keys), queue, batch, staged: staging }
+        batch.int(spec.max_length() as u64).int(staging.is_some().into()).list(&details);
+        batch.list(&envelopes.args().collect()).int(spec.count as u64);
+        Self { keys: spec.keys.for_commit(own_keys), spec, batch, staged: staging }
     }
 }
 
-impl Queue {
+impl Spec {
     /// The error for a send that found no room.
-    pub(crate) fn full(&self) -> Error {
-        let limit = self.spec.options.max_length.unwrap_or_default();
-        Error::new(
-            ErrorKind::QueueFull,
-            format!("queue {:?} has reached its max_length of {limit}", self.name()),
-        )
+    pub fn full(&self) -> Error {
+        let (name, limit) = (self.name(), self.options.max_length.unwrap_or_default());
+        let why = match self.count {
+            1 => format!("queue {name:?} has reached its max_length of {limit}"),
+            _ => format!("a partition of queue {name:?} has reached its share of the max_length of {limit}"),
+        };
+        Error::new(ErrorKind::QueueFull, why)
     }
 }

@@ -1,4 +1,5 @@
-//! The task on the keeper that decides when to go to the server, and what to do with its answer.
+//! The task on the keeper that serves one feed: it decides when to go to the server, and what to do with
+//! the answer.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,12 +9,13 @@ use tokio::time::{Instant, sleep};
 
 use super::changes::{Outcome, SUSPECT_AFTER};
 use super::courier::{Courier, Haul, Left, Order, Trip};
+use super::feed::{Delivery, Settlement};
 use super::holdings::Place;
 use super::marker::Marker;
 use super::pace::{BYTES_AHEAD, weight};
 use super::snapshot::{fetch_bodies, prefix_within};
-use super::tray::{Delivery, Lanes, Phase, Settlement, State, Tray};
-use super::{Spec, dead, recovery};
+use super::tray::{Phase, Tray};
+use super::{crew, recovery};
 use crate::connection::Keeps;
 use crate::lease::{Lease, Moment};
 use crate::session::Session;
@@ -24,32 +26,11 @@ const POLL: Duration = Duration::from_millis(900);
 /// Messages claimed ahead that have waited this long go back for other workers.
 const STALE: Duration = Duration::from_millis(100);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
-/// How long after a stop's limit the server still gets to take the messages back.
-const STOP_OVERRUN: Duration = Duration::from_secs(1);
 
-pub fn start(session: Arc<Session>, spec: Arc<Spec>, lanes: Option<Lanes>) -> Result<Arc<Tray>> {
-    let keeper = &session.keeper;
-    keeper.start()?;
-    let tray = Arc::new(Tray::new(session.clone(), spec.clone(), lanes));
-    let consumer = Consumer {
-        courier: Courier::new(session.clone(), spec),
-        session: session.clone(),
-        tray: tray.clone(),
-        renew_at: None,
-        poll_at: Instant::now(),
-        recover_after: Instant::now(),
-        marker: Marker::default(),
-        started: false,
-    };
-    // Handlers may still call `receive` while a closing client waits for them.
-    let tasks = if lanes.is_some() { &keeper.workers } else { &keeper.holdings };
-    keeper.spawn(tasks.track_future(consumer.supervise()));
-    Ok(tray)
-}
-
-struct Consumer {
+pub struct Consumer {
     session: Arc<Session>,
     tray: Arc<Tray>,
+    feed: usize,
     courier: Courier,
     renew_at: Option<Instant>,
     /// When to ask again though the server had nothing left.
@@ -66,62 +47,53 @@ enum Step {
     Done,
 }
 
-/// However the task ends, even by a panic, nobody is left waiting for it.
-impl Drop for Consumer {
-    fn drop(&mut self) {
-        let mut state = self.tray.state();
-        if !matches!(state.phase, Phase::Stopped(_)) {
-            state.phase = Phase::Stopped(Err(Error::closed()));
-        }
-        state.lease.lose();
-        state.settled.clear();
-        drop(state);
-        self.tray.announce_phase();
-    }
-}
-
 impl Consumer {
-    async fn supervise(mut self) {
-        let (session, tray) = (self.session.clone(), self.tray.clone());
-        let result = tokio::select! {
-            result = self.run() => result,
-            () = out_of_time(&session, &tray) => Ok(()),
-            () = dead::enforce_retention(&session.deliveries, &tray.spec), if tray.lanes.is_some() => Ok(()),
-        };
-        let name = tray.spec.name();
-        let result = result.map_err(|error| error.during("consume queue", name));
-        match &result {
-            Err(error) => tracing::error!("{error}"),
-            Ok(()) if self.courier.is_on_record() => {
-                tracing::warn!(
-                    "a consumer of queue {name:?} stopped unheard; its messages return when its lease ends"
-                );
-            }
-            Ok(()) => {}
+    pub fn new(tray: Arc<Tray>, feed: usize) -> Self {
+        let (session, spec) = (tray.session.clone(), tray.state().feeds[feed].spec.clone());
+        Self {
+            courier: Courier::new(session.clone(), spec),
+            session,
+            tray,
+            feed,
+            renew_at: None,
+            poll_at: Instant::now(),
+            recover_after: Instant::now(),
+            marker: Marker::default(),
+            started: false,
         }
-        tray.state().phase = Phase::Stopped(result);
     }
 
-    async fn run(&mut self) -> Result<()> {
+    pub fn holds_messages(&self) -> bool {
+        self.courier.is_on_record()
+    }
+
+    pub async fn run(&mut self) -> Result<()> {
+        let (tray, feed) = (self.tray.clone(), self.feed);
+        let attention = tray.state().feeds[feed].attention.clone();
         loop {
-            match self.plan() {
+            let step = self.plan();
+            tray.rouse_others();
+            match step {
                 Step::Done => return Ok(()),
                 Step::Exchange(order, settled) => {
-                    if !self.exchange(order, settled).await? {
-                        return Ok(());
+                    let has_company = self.courier.spec.count > 1;
+                    tokio::select! {
+                        biased;
+                        going_on = self.exchange(order, settled) => if !going_on? { return Ok(()) },
+                        () = make_way_if_slow(&tray, feed), if has_company => {}
                     }
                 }
                 Step::Rest { until, hungry } => {
                     if hungry {
-                        self.marker.watch(&self.session, &self.tray.spec);
+                        self.marker.watch(&self.session, &self.courier.spec);
                     }
                     tokio::select! {
-                        () = self.tray.attention.notified() => {}
+                        () = attention.notified() => {}
                         () = sleep_until(until) => {}
                         () = self.marker.ended() => {
                             // Go even with no appetite, to pass the wake-up on.
-                            let mut state = self.tray.state();
-                            (state.left, state.flush_at) = (Left::More, Some(Instant::now()));
+                            let feed = &mut tray.state().feeds[feed];
+                            (feed.left, feed.flush_at) = (Left::More, Some(Instant::now()));
                         }
                     }
                 }
@@ -130,51 +102,60 @@ impl Consumer {
     }
 
     fn plan(&mut self) -> Step {
-        let (tray, now) = (&self.tray, Instant::now());
-        let mut state = tray.state();
+        let (tray, own, now) = (&self.tray, self.feed, Instant::now());
+        let state = &mut *tray.state();
+        state.feeds[own].asking = None;
         let stop_by = if let Phase::Stopping(by) = state.phase { Some(by) } else { None };
-        let room = tray.room(&state);
-        let stale_at = state.ready_since + if tray.lanes.is_some() { STALE } else { Duration::ZERO };
-        if std::mem::take(&mut state.rewind) || stop_by.is_some() {
-            state.give_back(0);
+        let room = tray.room(state).saturating_sub(state.supply_beside(own));
+        let stale_at =
+            state.feeds[own].ready_since + if tray.lanes.is_some() { STALE } else { Duration::ZERO };
+        if std::mem::take(&mut state.feeds[own].rewind) || stop_by.is_some() {
+            state.give_back(own, 0);
         } else if now >= stale_at {
-            state.give_back(room);
+            state.give_back(own, room);
         }
         let overdue = stop_by.flatten().is_some_and(|by| now >= by);
+        let feed = &mut state.feeds[own];
         if overdue {
-            self.interrupt(&mut state);
+            // Signals the handlers that overran the stop, and gives back their messages.
+            feed.lease.lose();
+            feed.settled.extend(self.courier.holdings.places().map(Settlement::give_back));
         }
         if stop_by.is_some() && (overdue || state.busy == 0) {
             if !self.courier.is_on_record() {
                 return Step::Done;
             }
-            state.flush_at = Some(now);
+            feed.flush_at = Some(now);
+        }
+        if feed.left == Left::Nothing && now >= self.poll_at {
+            feed.left = Left::More;
         }
 
         state.claim_after.take_if(|after| now >= *after);
-        let want = tray.appetite(&state);
-        let claim_at = (want > 0).then_some(if state.left == Left::Nothing { self.poll_at } else { now });
-        let go_at = [claim_at, state.flush_at, self.renew_at].into_iter().flatten().min();
+        let (appetite, turn) = (tray.appetite(state, own), state.turn());
+        let idle = room > 0 && state.feeds[own].ready.len() + state.supply_beside(own) == 0;
+        let has_company = state.feeds.len() > 1;
+        let feed = &mut state.feeds[own];
+        let claims = appetite > 0 && turn == Some(own);
+        let go_at = [claims.then_some(now), feed.flush_at, self.renew_at].into_iter().flatten().min();
         if go_at.is_some_and(|at| at <= now) {
-            (state.flush_at, state.polls_begun) = (None, state.polls_begun + 1);
-            let idle = state.ready.is_empty() && room > 0;
+            let want = if turn.is_none_or(|turn| turn == own) { appetite } else { 0 };
+            if want > 0 {
+                state.claims_begun += 1;
+                feed.last_claim = state.claims_begun;
+            }
+            (feed.flush_at, feed.asking, feed.polls_begun) = (None, Some(want), feed.polls_begun + 1);
             let order = Order { want, idle, ignore_expired: now < self.recover_after, unhindered: false };
-            return Step::Exchange(order, std::mem::take(&mut state.settled));
+            return Step::Exchange(order, std::mem::take(&mut feed.settled));
         }
-        let stale_at = (state.ready.len() > room).then_some(stale_at);
-        let until = [go_at, stale_at, state.claim_after, stop_by.flatten().filter(|_| !overdue)];
-        Step::Rest { until: until.into_iter().flatten().min(), hungry: want > 0 }
-    }
-
-    /// Signals the handlers that overran a stop, and gives back their messages.
-    fn interrupt(&self, state: &mut State) {
-        state.lease.lose();
-        let all = self.courier.holdings.places();
-        state.settled.extend(all.map(|place| Settlement {
-            place,
-            outcome: Outcome::GiveBack,
-            confirm: None,
-        }));
+        let (stale_at, is_empty) =
+            ((feed.ready.len() > room).then_some(stale_at), feed.left == Left::Nothing);
+        let poll_at = is_empty.then_some(self.poll_at);
+        let until = [go_at, poll_at, stale_at, state.claim_after, stop_by.flatten().filter(|_| !overdue)];
+        // The others may leave it no appetite for a long time, and it must still get its turn.
+        let hungry =
+            is_empty && (appetite > 0 || (has_company && (tray.lanes.is_some() || state.takers > 0)));
+        Step::Rest { until: until.into_iter().flatten().min(), hungry }
     }
 
     /// Makes one exchange, however long the server is away. Returns false if a stop cannot wait for that.
@@ -189,7 +170,7 @@ impl Consumer {
             }
         }
         let (mut trip, mut failures) = (self.courier.prepare(order), 0_u32);
-        let poll = self.tray.state().polls_begun;
+        let poll = self.tray.state().feeds[self.feed].polls_begun;
         loop {
             let sent = Moment::now();
             let error = match self.travel(&mut trip).await {
@@ -197,7 +178,10 @@ impl Consumer {
                     self.started = true;
                     confirms.into_iter().for_each(|confirm| _ = confirm.send(haul.is_some()));
                     match haul {
-                        Some(haul) => self.unload(haul, order, poll, sent).await,
+                        Some(haul) => {
+                            self.follow_count(haul.partitions)?;
+                            self.unload(haul, order, poll, sent).await
+                        }
                         None => self.start_afresh(),
                     }
                     return Ok(true);
@@ -213,7 +197,7 @@ impl Consumer {
             if worth_logging {
                 tracing::warn!(
                     "{}; trying again",
-                    error.clone().during("consume queue", self.tray.spec.name())
+                    error.clone().during("consume queue", self.courier.spec.name())
                 );
             }
             if self.report(error) {
@@ -228,82 +212,96 @@ impl Consumer {
     async fn travel(&mut self, trip: &mut Trip) -> Result<Option<Haul>> {
         let router = &self.session.deliveries;
         if !self.started {
-            router.refuse_eviction(self.tray.spec.keys.name.slot, Keeps::LastingKeys).await?;
+            router.refuse_eviction(self.courier.spec.keys.name.slot, Keeps::LastingKeys).await?;
         }
         // A silent connection must be replaced while there is still lease left to renew.
-        let lease = self.tray.spec.options.lease;
+        let lease = self.courier.spec.options.lease;
         let budget = if self.courier.is_on_record() && !trip.uncertain { lease / 2 } else { Duration::MAX };
         self.courier.run(router, trip, budget).await
     }
 
     /// Tells waiting receivers of a failure. Returns true if a stop has nothing else to wait for.
-    fn report(&self, error: Error) -> bool {
+    fn report(&mut self, error: Error) -> bool {
         let mut state = self.tray.state();
-        state.polls_begun += 1;
-        state.fruitless = (state.polls_begun, Some(error));
+        let feed = &mut state.feeds[self.feed];
+        feed.polls_begun += 1;
+        feed.fruitless = (feed.polls_begun, Some(error));
         if self.tray.lanes.is_none() {
-            state.left = Left::Nothing;
+            (feed.left, self.poll_at) = (Left::Nothing, Instant::now() + POLL);
         }
         self.tray.arrivals.notify_waiters();
         matches!(state.phase, Phase::Stopping(_)) && state.busy == 0
     }
 
+    /// Takes on the partitions that senders have opened, whatever this queue's options say.
+    fn follow_count(&mut self, count: usize) -> Result<()> {
+        if self.feed == 0 && count > 1 && count != self.courier.spec.count {
+            let partitions = self.courier.spec.resplit(count)?;
+            self.courier.spec = partitions[0].clone();
+            crew::cover(&self.tray, &partitions);
+        }
+        Ok(())
+    }
+
     fn start_afresh(&mut self) {
         tracing::warn!(
             "a consumer of queue {:?} lost its lease; its messages go to others",
-            self.tray.spec.name()
+            self.courier.spec.name()
         );
         self.renew_at = None;
-        let mut state = self.tray.state();
-        state.lease.lose();
-        state.ready.clear();
-        (state.left, state.suspect) = (Left::More, None);
+        let state = &mut *self.tray.state();
+        let feed = &mut state.feeds[self.feed];
+        feed.lease.lose();
+        state.suspect.take_if(|suspect| feed.ready.iter().any(|delivery| delivery.place == *suspect));
+        feed.ready.clear();
+        feed.left = Left::More;
     }
 
     async fn unload(&mut self, haul: Haul, order: Order, poll: u64, sent: Moment) {
-        let (lease, now) = (self.tray.spec.options.lease, Instant::now());
+        let (lease, now) = (self.courier.spec.options.lease, Instant::now());
         self.renew_at = self.courier.is_on_record().then(|| now + (lease / 3).saturating_sub(sent.elapsed()));
         self.poll_at = now + haul.next_in.map_or(POLL, |next_in| next_in.min(POLL));
         {
-            let mut state = self.tray.state();
-            if !state.lease.extend(sent, lease) {
-                state.lease = Arc::new(Lease::new(sent, lease));
-                state.token = self.courier.holdings.token.as_str().into();
+            let feed = &mut self.tray.state().feeds[self.feed];
+            if !feed.lease.extend(sent, lease) {
+                feed.lease = Arc::new(Lease::new(sent, lease));
+                feed.token = self.courier.holdings.token.as_str().into();
             }
         }
         let mut left = haul.left;
         if let Some(token) = haul.expired {
             left = Left::More;
-            if let Err(error) = recovery::recover(&self.session.deliveries, &self.tray.spec, token).await {
-                tracing::warn!("{}", error.during("recover messages of queue", self.tray.spec.name()));
+            if let Err(error) = recovery::recover(&self.session.deliveries, &self.courier.spec, token).await {
+                tracing::warn!("{}", error.during("recover messages of queue", self.courier.spec.name()));
                 self.recover_after = Instant::now() + POLL;
             }
         }
         let (deliveries, rejects, bytes) = self.open(&haul.places).await;
 
-        let mut state = self.tray.state();
+        let state = &mut *self.tray.state();
+        let complete = order.want > 0 && (self.tray.lanes.is_some() || self.tray.room(state) <= order.want);
+        let feed = &mut state.feeds[self.feed];
         // Whoever came, or settled, during the exchange has yet to be answered.
-        let answered =
-            left == Left::Nothing && rejects.is_empty() && state.flush_at.is_none_or(|at| at > now);
-        let complete = order.want > 0 && (self.tray.lanes.is_some() || self.tray.room(&state) <= order.want);
-        state.left = if left == Left::Nothing && !(answered && complete) { Left::More } else { left };
+        let answered = left == Left::Nothing && rejects.is_empty() && feed.flush_at.is_none_or(|at| at > now);
+        feed.left = if left == Left::Nothing && !(answered && complete) { Left::More } else { left };
         if left == Left::Nothing && rejects.is_empty() && order.want > 0 {
-            state.fruitless = (poll, None);
+            feed.fruitless = (poll, None);
         }
         if !rejects.is_empty() {
-            state.flush_at = Some(now);
+            feed.flush_at = Some(now);
         }
-        state.settled.extend(rejects);
+        feed.settled.extend(rejects);
         state.pace.claimed(haul.places.len(), bytes);
         let suspect = deliveries.iter().find(|delivery| delivery.envelope.crashes >= SUSPECT_AFTER);
         state.suspect =
             state.suspect.or(suspect.filter(|_| self.tray.lanes.is_some()).map(|delivery| delivery.place));
         if !deliveries.is_empty() {
-            state.ready_since = Instant::now();
+            feed.ready_since = Instant::now();
         }
-        state.ready.extend(deliveries);
+        feed.ready.extend(deliveries);
+        feed.asking = Some(0);
         match self.tray.lanes {
-            Some(_) => (0..state.ready.len().min(state.takers)).for_each(|_| self.tray.arrivals.notify_one()),
+            Some(_) => (0..feed.ready.len().min(state.takers)).for_each(|_| self.tray.arrivals.notify_one()),
             None => self.tray.arrivals.notify_waiters(),
         }
     }
@@ -325,9 +323,9 @@ impl Consumer {
         deliveries.drain(fitting..).for_each(|surplus| reject(surplus.place, Outcome::GiveBack));
 
         let mut envelopes: Vec<_> = deliveries.iter_mut().map(|delivery| &mut delivery.envelope).collect();
-        let fetched = fetch_bodies(&self.session.deliveries, &self.tray.spec.keys, &mut envelopes).await;
+        let fetched = fetch_bodies(&self.session.deliveries, &self.courier.spec.keys, &mut envelopes).await;
         if let Err(error) = &fetched {
-            tracing::warn!("{}", error.clone().during("fetch bodies of queue", self.tray.spec.name()));
+            tracing::warn!("{}", error.clone().during("fetch bodies of queue", self.courier.spec.name()));
             sleep(RETRY_PAUSE).await;
         }
         deliveries.retain(|Delivery { place, envelope }| {
@@ -335,7 +333,7 @@ impl Consumer {
                 Outcome::GiveBack
             } else if envelope.lacks_body() {
                 Outcome::Dead { error: "its body is gone from the server".into() }
-            } else if let Err(error) = envelope.body.check(self.tray.spec.options.integers) {
+            } else if let Err(error) = envelope.body.check(self.courier.spec.options.integers) {
                 Outcome::Dead { error: error.to_string() }
             } else {
                 return true;
@@ -347,35 +345,10 @@ impl Consumer {
     }
 }
 
-/// Passes a closing client's stop on, and resolves when a stop has waited for the server long enough.
-async fn out_of_time(session: &Session, tray: &Tray) {
-    let mut stop_workers_by = session.stop_workers_by.subscribe();
-    let closing = async {
-        if tray.lanes.is_some() {
-            let by = stop_workers_by.wait_for(Option::is_some).await.map(|by| *by);
-            tray.stop(by.unwrap_or_default());
-        }
-        session.closed.cancelled().await;
-        tray.stop(Some(Instant::now()));
-        std::future::pending().await
-    };
-    let overrun = async {
-        let mut limit = None;
-        loop {
-            let changed = |phase: &Phase| {
-                if let Phase::Stopping(by) = *phase { (by != limit).then_some(by) } else { None }
-            };
-            tokio::select! {
-                earlier = tray.await_phase(changed) => limit = earlier,
-                () = sleep_until(limit) => break,
-            }
-        }
-        // The consumer may be stuck on the server, and the handlers must hear on time.
-        tray.state().lease.lose();
-        sleep(STOP_OVERRUN).await;
-    };
-    tokio::select! {
-        () = closing => {}
-        () = overrun => {}
-    }
+/// Lets the other feeds claim in place of one whose shard is slow or away. It never resolves.
+async fn make_way_if_slow(tray: &Tray, feed: usize) {
+    sleep(STALE).await;
+    tray.state().feeds[feed].asking = Some(0);
+    tray.rouse_others();
+    std::future::pending().await
 }

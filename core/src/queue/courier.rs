@@ -37,6 +37,8 @@ pub struct Haul {
     pub next_in: Option<Duration>,
     /// A consumer whose lease has run out.
     pub expired: Option<String>,
+    /// The count under which the partition is open.
+    pub partitions: usize,
 }
 
 /// One exchange, ready to send.
@@ -50,7 +52,7 @@ pub struct Trip {
 
 pub struct Courier {
     session: Arc<Session>,
-    spec: Arc<Spec>,
+    pub spec: Arc<Spec>,
     pub holdings: Holdings,
     changes: Changes,
     /// The exchange that wrote the server's record of this consumer, or 0 if it has none.
@@ -85,12 +87,12 @@ impl Courier {
     /// Returns `None` if the lease had run out and the messages were taken away. The courier then starts
     /// afresh under a new token, so that nothing sent under the old one can touch what it claims next.
     pub async fn run(&mut self, router: &Router, trip: &mut Trip, budget: Duration) -> Result<Option<Haul>> {
-        let Spec { keys, options } = &*self.spec;
+        let Spec { keys, options, .. } = &*self.spec;
         let Trip { number, order, changes, uncertain } = &*trip;
         let (receipt, encoded, manifest) =
             (keys.receipt(&self.holdings.token), changes.encode(), self.holdings.manifest());
         let (rate, per) = options.rate_limit.filter(|_| !order.unhindered).unwrap_or_default();
-        let own = [&keys.leases, &keys.claims, &keys.dead, &receipt, &keys.paused, &keys.rate];
+        let own = [&keys.leases, &keys.claims, &keys.dead, &receipt, &keys.paused, &keys.rate, &keys.done];
         let answer = router.run_once(keys.name.slot, budget, |attempt| {
             keys.invoke(&EXCHANGE, &own, changes.keys())
                 .arg(&self.holdings.token)
@@ -107,8 +109,9 @@ impl Courier {
                 .flag(order.idle)
                 .flag(order.ignore_expired)
                 .flag(order.unhindered)
-                .int(rate)
+                .int(self.spec.share(rate))
                 .millis(per)
+                .int(changes.acked)
         });
         let reply = answer
             .await
@@ -124,7 +127,7 @@ impl Courier {
     }
 
     fn unload(&mut self, batch: u64, reply: &Reply) -> Option<Haul> {
-        let [packed, left, next_in, expired] = reply.as_array()? else { return None };
+        let [packed, left, next_in, expired, partitions] = reply.as_array()? else { return None };
         let left = *[Left::Nothing, Left::More, Left::Suspects].get(left.as_count()? as usize)?;
         let claimed = packed.as_bytes().map_or(Some(0), |packed| self.holdings.add(batch, packed.clone()))?;
         Some(Haul {
@@ -132,6 +135,7 @@ impl Courier {
             left,
             next_in: next_in.as_count().map(Duration::from_millis),
             expired: expired.as_str().map(Into::into),
+            partitions: partitions.as_count()? as usize,
         })
     }
 }

@@ -1,10 +1,11 @@
 //! Dead letters: a stream of the messages that were given up on, oldest first.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 
-use super::snapshot::{self, MAX_PAGE, envelope_of};
+use super::snapshot::{self, MAX_PAGE, Stored, envelope_of};
 use super::{Death, Queue, Snapshot, Spec};
 use crate::connection::{Router, script};
 use crate::pack::List;
@@ -21,10 +22,29 @@ enum Fate {
     Delete,
 }
 
-/// The time in a stream entry's id.
-fn millis_of(cursor: &str) -> Option<u64> {
-    let (millis, sequence) = cursor.split_once('-')?;
-    sequence.parse::<u64>().ok().and(millis.parse().ok())
+/// A letter's place among all the partitions': its stream entry's id, and then its partition.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Cursor {
+    millis: u64,
+    sequence: u64,
+    partition: u64,
+}
+
+impl Cursor {
+    fn parse(text: &str) -> Option<Self> {
+        let numbers: Vec<_> = text.split('-').map(|number| number.parse().ok()).collect::<Option<_>>()?;
+        match numbers[..] {
+            [millis, sequence] => Some(Self { millis, sequence, partition: 0 }),
+            [millis, sequence, partition] => Some(Self { millis, sequence, partition }),
+            _ => None,
+        }
+    }
+
+    /// Where a partition's letters go on from, as `XRANGE` takes it.
+    fn resume(self, spec: &Spec) -> String {
+        let exclusive = if spec.index as u64 <= self.partition { "(" } else { "" };
+        format!("{exclusive}{}-{}", self.millis, self.sequence)
+    }
 }
 
 /// `command` is `XRANGE` or `XREVRANGE`.
@@ -41,7 +61,7 @@ async fn read(
         let [cursor, fields] = entry.as_array()? else { return None };
         let [_, element, _, error] = fields.as_array()? else { return None };
         let cursor = cursor.as_str()?.to_owned();
-        let at = SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(millis_of(&cursor)?))?;
+        let at = SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(Cursor::parse(&cursor)?.millis))?;
         Some((element.as_bytes()?.clone(), Death { error: error.as_str()?.into(), at, cursor }))
     };
     router
@@ -105,19 +125,23 @@ impl Queue {
     pub async fn dead_letters(&self, limit: usize, after: Option<&str>) -> Result<Vec<Snapshot>> {
         self.doing("list dead letters of queue", async {
             limits::count("limit", limit, MAX_PAGE)?;
-            let first = match after {
-                None => "-".into(),
-                Some(cursor) if millis_of(cursor).is_some() => format!("({cursor}"),
-                Some(other) => {
-                    return Err(Error::invalid(format!(
-                        "after must be a dead letter's cursor, not {other:?}"
-                    )));
-                }
-            };
+            let wrong = |text| Error::invalid(format!("after must be a dead letter's cursor, not {text:?}"));
+            let after = after.map(|text| Cursor::parse(text).ok_or_else(|| wrong(text))).transpose()?;
             let router = &self.client.session()?.calls;
-            let letters = read(router, &self.spec, "XRANGE", [&first, "+"], limit).await?;
-            let stored = letters.into_iter().map(|(element, death)| (element, Some(death)));
-            snapshot::page(router, &self.spec, stored.collect()).await
+            let letters_of = |spec: Arc<Spec>| async move {
+                let first = after.map_or("-".into(), |after| after.resume(&spec));
+                let letters = read(router, &spec, "XRANGE", [&first, "+"], limit).await?;
+                let stored = letters.into_iter().map(|(element, mut death)| {
+                    death.cursor.extend((spec.index > 0).then(|| format!("-{}", spec.index)));
+                    Stored { spec: spec.clone(), element, death: Some(death) }
+                });
+                Ok(stored.collect::<Vec<_>>())
+            };
+            let mut letters: Vec<_> =
+                self.on_each_partition(letters_of).await?.into_iter().flatten().collect();
+            letters.sort_by_cached_key(|letter| Cursor::parse(&letter.death.as_ref()?.cursor));
+            letters.truncate(limit);
+            snapshot::page(router, letters).await
         })
         .await
     }
@@ -135,9 +159,16 @@ impl Queue {
     /// Leaves alone what dies meanwhile, or a redrive beside a failing worker would never end.
     async fn revisit_all(&self, fate: Fate) -> Result<u64> {
         let router = &self.client.session()?.calls;
-        match read(router, &self.spec, "XREVRANGE", ["+", "-"], 1).await?.first() {
-            Some((_, newest)) => revisit(router, &self.spec, &newest.cursor, fate).await,
-            None => Ok(0),
+        let revisit_one = |spec: Arc<Spec>| async move {
+            match read(router, &spec, "XREVRANGE", ["+", "-"], 1).await?.first() {
+                Some((_, newest)) => revisit(router, &spec, &newest.cursor, fate).await,
+                None => Ok(0),
+            }
+        };
+        let total = self.on_each_partition(revisit_one).await?.into_iter().sum();
+        if fate == Fate::Delete {
+            self.home().close_if_drained(router).await?;
         }
+        Ok(total)
     }
 }

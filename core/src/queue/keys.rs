@@ -17,11 +17,13 @@ pub struct Keys {
     pub parked: String,
     groups: String,
     pub marker: String,
+    pub partitions: String,
     pub leases: String,
     pub claims: String,
     pub dead: String,
     pub paused: String,
     pub rate: String,
+    pub done: String,
 }
 
 impl Keys {
@@ -33,11 +35,13 @@ impl Keys {
             parked: name.companion("parked"),
             groups: name.companion("groups"),
             marker: name.companion("marker"),
+            partitions: name.companion("partitions"),
             leases: name.companion("leases"),
             claims: name.companion("claims"),
             dead: name.companion("dead"),
             paused: name.companion("paused"),
             rate: name.companion("rate"),
+            done: name.companion("done"),
             name,
         }
     }
@@ -59,7 +63,7 @@ impl Keys {
     }
 
     /// The keys that `store.lua` expects first.
-    pub fn store(&self) -> [&String; 7] {
+    pub fn store(&self) -> [&String; 8] {
         [
             &self.name.key,
             &self.urgent,
@@ -68,6 +72,7 @@ impl Keys {
             &self.parked,
             &self.groups,
             &self.marker,
+            &self.partitions,
         ]
     }
 

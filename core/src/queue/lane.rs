@@ -26,13 +26,11 @@ impl Lane {
             *started = Instant::now();
             let time_limit = tray.lanes.and_then(|lanes| lanes.time_limit).map(|limit| *started + limit);
             tray.update(|state| {
-                if state.can_deliver() {
+                while let Some(delivery) = (job.len() < tray.batch_size()).then(|| state.take()).flatten() {
+                    job.push(Message::new(tray, state, delivery, time_limit));
+                }
+                if !job.is_empty() {
                     (state.takers, state.busy) = (state.takers - 1, state.busy + 1);
-                    while let Some(delivery) =
-                        (job.len() < tray.batch_size()).then(|| state.ready.pop_front()).flatten()
-                    {
-                        job.push(Message::new(tray, state, delivery, time_limit));
-                    }
                 }
             });
         }
@@ -50,7 +48,7 @@ impl Lane {
             tracing::warn!(
                 "the handler failed on message {} of queue {:?}: {error:?}",
                 first.id(),
-                self.tray.spec.name()
+                self.tray.home.name()
             );
         }
     }
@@ -92,7 +90,7 @@ impl Lane {
                 let mut arrival = std::pin::pin!(tray.arrivals.notified());
                 arrival.as_mut().enable();
                 match &*tray.state() {
-                    state if state.takers > 0 && state.can_deliver() => return true,
+                    state if state.takers > 0 && state.next_feed().is_some() => return true,
                     State { phase: Phase::Running, .. } => {}
                     _ => return false,
                 }

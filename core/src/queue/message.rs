@@ -7,8 +7,9 @@ use tokio::time::Instant;
 
 use super::changes::{Outcome, ending};
 use super::envelope::Envelope;
+use super::feed::{Delivery, Settlement};
 use super::holdings::Place;
-use super::tray::{Delivery, Settlement, State, Tray};
+use super::tray::{State, Tray};
 use super::{Body, MessageId};
 use crate::lease::Lease;
 use crate::limits::MAX_DURATION;
@@ -58,6 +59,7 @@ pub struct Message(Arc<Inner>);
 
 struct Inner {
     tray: Arc<Tray>,
+    feed: usize,
     place: Place,
     envelope: Envelope,
     lease: Arc<Lease>,
@@ -71,14 +73,14 @@ impl Message {
     pub(super) fn new(
         tray: &Arc<Tray>,
         state: &State,
-        delivery: Delivery,
+        (feed, Delivery { place, envelope }): (usize, Delivery),
         time_limit: Option<Instant>,
     ) -> Self {
-        let Delivery { place, envelope } = delivery;
-        let (tray, lease) = (tray.clone(), state.lease.clone());
+        let (tray, lease) = (tray.clone(), state.feeds[feed].lease.clone());
         let (settled, settled_late) = Default::default();
         Self(Arc::new(Inner {
             tray,
+            feed,
             place,
             envelope,
             lease,
@@ -184,7 +186,7 @@ impl Message {
         let queued = !inner.tray.session.origin.is_inherited()
             && inner.tray.update(|state| inner.settle(state, result.into(), Some(confirm)));
         async move {
-            let Tray { spec, session, .. } = &*inner.tray;
+            let Tray { home, session, .. } = &*inner.tray;
             let (kind, why) = match tokio::time::timeout(session.endpoint.timeout, confirmed).await {
                 _ if !queued => {
                     (ErrorKind::InvalidArgument, "it is already settled, or belongs to the parent process")
@@ -196,7 +198,7 @@ impl Message {
                 _ => (ErrorKind::LockLost, "it is no longer held, and will be delivered again"),
             };
             Err(Error::new(kind, why)
-                .during(&format!("settle message {} of queue", inner.envelope.id), spec.name()))
+                .during(&format!("settle message {} of queue", inner.envelope.id), home.name()))
         }
     }
 
@@ -217,14 +219,17 @@ impl Message {
 
     /// The keys and the ack that `transaction.lua` takes.
     pub(crate) fn ack_for_commit(&self) -> Result<(Vec<String>, List)> {
-        let Inner { tray, place, envelope, .. } = &*self.0;
+        let Inner { tray, feed, place, envelope, .. } = &*self.0;
         // The token changes only after the lease has ended, so this order gets the message's own.
-        let token = tray.state().token.clone();
+        let (token, spec) = {
+            let feed = &tray.state().feeds[*feed];
+            (feed.token.clone(), feed.spec.clone())
+        };
         self.check()?;
         let (mut own_keys, mut ack) = (Vec::new(), List::default());
         ack.bytes(&*token).int(place.batch).int(place.index as u64);
-        ack.list(&ending(&tray.spec.keys, envelope, false, &mut own_keys)).int(own_keys.len() as u64);
-        Ok((tray.spec.keys.for_commit(own_keys), ack))
+        ack.list(&ending(&spec.keys, envelope, false, &mut own_keys)).int(own_keys.len() as u64);
+        Ok((spec.keys.for_commit(own_keys), ack))
     }
 
     /// A transaction has acked it on the server.
@@ -261,7 +266,7 @@ impl Inner {
             _ => outcome,
         };
         state.busy -= usize::from(self.tray.lanes.is_none());
-        state.push(&self.tray, &self.envelope, Settlement { place: self.place, outcome, confirm });
+        state.push(&self.tray, self.feed, &self.envelope, Settlement { place: self.place, outcome, confirm });
         true
     }
 }

@@ -3,6 +3,7 @@
 //! Sends gather in an `outbox`. On the other side a `consumer` task on the keeper sends its `courier`
 //! to the server with the `changes` that handlers asked for, and puts what comes back on a `tray`.
 //! A `worker`'s lanes, or `receive`, take from there. `recovery` returns what a dead consumer held.
+//! Where a queue has several `partitions`, a tray has a `feed` and a consumer for each.
 
 mod admin;
 mod body;
@@ -10,8 +11,10 @@ mod changes;
 mod commit;
 mod consumer;
 mod courier;
+mod crew;
 mod dead;
 mod envelope;
+mod feed;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
 mod holdings;
@@ -23,27 +26,32 @@ mod message;
 mod options;
 mod outbox;
 mod pace;
+mod partitions;
 mod receive;
 mod recovery;
 mod send;
 mod snapshot;
+mod spread;
+mod stats;
 mod tray;
 mod worker;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
-pub use admin::Stats;
 pub use body::{Body, BodyKind};
 pub use commit::Enqueue;
 pub(crate) use commit::queue_lua;
 pub use envelope::MessageId;
 pub use json::Integers;
-use keys::Keys;
 pub use lane::Lane;
 pub use message::{Failure, Message};
 pub use options::{ConsumeOptions, Outgoing, QueueOptions, SendOptions};
 pub use outbox::Outboxes;
+use partitions::Partitions;
+pub use partitions::Spec;
 pub use snapshot::{Death, Snapshot};
+pub use stats::{Activity, Stats};
 pub use worker::{Worker, in_handler};
 
 use crate::fork::PerProcess;
@@ -54,35 +62,32 @@ use crate::{Client, Error, Result};
 #[derive(Clone)]
 pub struct Queue {
     client: Client,
-    spec: Arc<Spec>,
+    partitions: Partitions,
+    /// Where the next message goes that may go anywhere.
+    next_partition: Arc<AtomicUsize>,
     receiver: Arc<PerProcess<receive::Receiver>>,
-}
-
-struct Spec {
-    keys: Keys,
-    options: QueueOptions,
 }
 
 impl Queue {
     pub(crate) fn new(client: Client, name: Name, options: QueueOptions) -> Result<Self> {
         options.check()?;
-        Ok(Self { client, spec: Arc::new(Spec { keys: Keys::new(name), options }), receiver: Arc::default() })
+        let partitions = partitions::split(&name, &options, options.partitions)?;
+        let next_partition = Arc::new(fastrand::usize(..partitions.len()).into());
+        Ok(Self { client, partitions, next_partition, receiver: Arc::default() })
+    }
+
+    fn home(&self) -> &Arc<Spec> {
+        &self.partitions[0]
     }
 
     /// The key of the queue's list of ready messages, namespace included.
     pub fn name(&self) -> &str {
-        self.spec.name()
+        self.home().name()
     }
 
     /// Runs `work`, and names the queue in its error.
     async fn doing<T>(&self, what: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
         work.await.map_err(|error: Error| error.during(what, self.name()))
-    }
-}
-
-impl Spec {
-    fn name(&self) -> &str {
-        &self.keys.name.key
     }
 }
 

@@ -13,7 +13,7 @@ const MAX_RATE: usize = 1_000_000;
 /// A group, a dedupe key and headers travel through the server's Lua with the message.
 const MAX_LABEL_BYTES: usize = 16 * 1024;
 
-/// Settings for a [`Queue`](super::Queue). All but `max_length` act where messages are consumed.
+/// Settings for a [`Queue`](super::Queue). All but `max_length` and `partitions` act where messages are consumed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct QueueOptions {
@@ -33,6 +33,9 @@ pub struct QueueOptions {
     pub rate_limit: Option<(usize, Duration)>,
     /// Workers delete dead letters older than this. Default: they are kept.
     pub dead_retention: Option<Duration>,
+    /// Spreads the queue over this many slots, and so over a Cluster's shards. Senders must agree on it.
+    /// Default: 1.
+    pub partitions: usize,
     /// Set by a binding whose language parses JSON numbers for its handlers.
     pub(crate) integers: Option<Integers>,
 }
@@ -48,6 +51,7 @@ impl Default for QueueOptions {
             max_length: None,
             rate_limit: None,
             dead_retention: None,
+            partitions: 1,
             integers: None,
         }
     }
@@ -84,6 +88,10 @@ impl QueueOptions {
 
     pub fn dead_retention(self, dead_retention: Duration) -> Self {
         Self { dead_retention: Some(dead_retention), ..self }
+    }
+
+    pub fn partitions(self, partitions: usize) -> Self {
+        Self { partitions, ..self }
     }
 
     pub(super) fn check(&self) -> Result<()> {

@@ -53,7 +53,7 @@ impl Outboxes {
         load: Load,
     ) -> Result<Outcome> {
         let (answer, answered) = oneshot::channel();
-        let address = (runtime::Handle::current().id(), spec.name().to_owned());
+        let address = (runtime::Handle::current().id(), spec.keys.name.key.clone());
         let mut opened = None;
         locked(&self.open)
             .entry(address)
@@ -130,7 +130,7 @@ impl Outbox {
         let waiting = open.get_mut(self.address.as_ref()?)?;
         let (mut parcels, mut load) = (Vec::<Parcel>::new(), Load::default());
         while let Some(next) = waiting.front() {
-            let bound = |parcel: &Parcel| parcel.spec.options.max_length;
+            let bound = |parcel: &Parcel| (parcel.spec.max_length(), parcel.spec.count);
             if next.answer.is_closed() {
                 waiting.pop_front();
             } else if parcels.first().is_none_or(|first| bound(first) == bound(next)) && load.add(next.load) {

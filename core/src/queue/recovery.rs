@@ -43,8 +43,9 @@ pub async fn recover(router: &Router, spec: &Spec, token: String) -> Result<()> 
     }
 
     let (count, mut changes) = (holdings.count(), Changes::default());
+    // A worker with several partitions may have held more in the others.
     for place in holdings.places().collect::<Vec<_>>() {
-        changes.settle(spec, &mut holdings, place, &Outcome::Crashed { sole: count == 1 });
+        changes.settle(spec, &mut holdings, place, &Outcome::Crashed { sole: count == 1 && spec.count == 1 });
     }
     let (own, encoded) = ([&keys.leases, &keys.claims, &keys.dead], changes.encode());
     let invoke =

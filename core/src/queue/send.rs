@@ -9,10 +9,10 @@ use tokio::time::{Instant, sleep};
 use super::envelope::{Envelope, Labels, Reference};
 use super::keys::Keys;
 use super::{Body, MessageId, Outgoing, Queue, SendOptions, Spec};
-use crate::connection::{Durability, Keeps, Request, script};
+use crate::connection::{Attempt, Durability, Keeps, Request, script};
 use crate::pack::List;
 use crate::session::Session;
-use crate::{Command, Result};
+use crate::{Command, Error, ErrorKind, Result};
 
 script!(SEND = "lua/store.lua", "lua/accept.lua", "lua/send.lua");
 
@@ -134,19 +134,37 @@ impl Batch {
         let (keys, number) = (&spec.keys, session.next_number());
         let receipt = keys.receipt(sender);
         let details = if self.details.is_empty() { Vec::new() } else { self.details.encode() };
-        let answer = session.calls.run_once(keys.name.slot, Duration::MAX, |attempt| {
+        let invoke = |attempt: Attempt| {
             keys.invoke(&SEND, &[&receipt], &self.keys)
                 .int(attempt.deadline)
                 .millis(session.endpoint.memory())
                 .int(number)
-                .int(spec.options.max_length.unwrap_or(0))
+                .int(spec.max_length())
                 .flag(self.staging.is_some())
                 .arg(&details)
+                .int(spec.count)
                 .then_args(&self.envelopes)
                 .after(self.staging.as_ref())
                 .kept_by(Durability::Replicas)
-        });
-        answer.await?.value.parse(|reply| {
+        };
+        // A copy that went unanswered may yet find the partition open.
+        let doubt = |strayed| {
+            move |error: Error| if strayed { error.with_kind(ErrorKind::OutcomeUnknown) } else { error }
+        };
+        let mut strayed = false;
+        let reply = loop {
+            let answer = session
+                .calls
+                .run_once(keys.name.slot, Duration::MAX, invoke)
+                .await
+                .map_err(doubt(strayed))?;
+            if answer.value.as_str() != Some("closed") {
+                break answer.value;
+            }
+            strayed |= answer.repeated;
+            Box::pin(spec.open(session)).await.map_err(doubt(strayed))?;
+        };
+        reply.parse(|reply| {
             let (accepted, duplicates) = reply.as_array()?.split_first()?;
             self.ids.truncate(accepted.as_count()? as usize);
             for duplicate in duplicates.chunks_exact(2) {
@@ -181,7 +199,15 @@ impl Queue {
 
     pub(crate) async fn send_all(&self, messages: Vec<Outgoing>) -> Result<Vec<MessageId>> {
         let (total, mut ids) = (messages.len(), Vec::with_capacity(messages.len()));
-        match self.send_slices(messages, &mut ids).await {
+        let sending = async {
+            messages.iter().try_for_each(Outgoing::check)?;
+            let session = self.client.session()?;
+            match &*self.partitions {
+                [only] => self.send_slices(&session, only, messages, Instant::now(), &mut ids).await,
+                _ => Box::pin(self.send_spread(&session, messages, &mut ids)).await,
+            }
+        };
+        match sending.await {
             Ok(()) => Ok(ids),
             Err(error) => Err(error
                 .after(ids.len(), format_args!("of {total} messages were sent"))
@@ -189,9 +215,14 @@ impl Queue {
         }
     }
 
-    async fn send_slices(&self, messages: Vec<Outgoing>, ids: &mut Vec<MessageId>) -> Result<()> {
-        messages.iter().try_for_each(Outgoing::check)?;
-        let (session, started) = (self.client.session()?, Instant::now());
+    pub(super) async fn send_slices(
+        &self,
+        session: &Arc<Session>,
+        spec: &Arc<Spec>,
+        messages: Vec<Outgoing>,
+        started: Instant,
+        ids: &mut Vec<MessageId>,
+    ) -> Result<()> {
         let mut rest = messages.into_iter().peekable();
         while rest.peek().is_some() {
             let mut load = Load::default();
@@ -199,7 +230,7 @@ impl Queue {
                 std::iter::from_fn(|| rest.next_if(|next| load.add(Load::of(next)))).collect();
             let mut pause = Duration::from_millis(2);
             loop {
-                let (accepted, refused) = session.outboxes.post(&session, &self.spec, slice, load).await?;
+                let (accepted, refused) = session.outboxes.post(session, spec, slice, load).await?;
                 if !accepted.is_empty() {
                     pause = Duration::from_millis(2);
                 }
@@ -208,7 +239,7 @@ impl Queue {
                 let wait = first.options.as_ref().map_or(Duration::ZERO, |options| options.wait);
                 let left = wait.saturating_sub(started.elapsed());
                 if left.is_zero() {
-                    return Err(self.full());
+                    return Err(spec.full());
                 }
                 sleep(pause.min(left)).await;
                 (slice, pause) = (refused, (pause * 2).min(MAX_ROOM_PAUSE));

@@ -1,8 +1,11 @@
 //! Reading stored messages without taking them.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
+use futures_util::future::try_join_all;
 
 use super::envelope::Envelope;
 use super::keys::Keys;
@@ -85,23 +88,30 @@ pub async fn fetch_bodies(router: &Router, keys: &Keys, envelopes: &mut Vec<&mut
     Ok(())
 }
 
-pub async fn page(
-    router: &Router,
-    spec: &Spec,
-    stored: Vec<(Bytes, Option<Death>)>,
-) -> Result<Vec<Snapshot>> {
-    let open = |element: &Bytes| {
+/// An element, and where it was found.
+pub struct Stored {
+    pub spec: Arc<Spec>,
+    pub element: Bytes,
+    pub death: Option<Death>,
+}
+
+pub async fn page(router: &Router, stored: Vec<Stored>) -> Result<Vec<Snapshot>> {
+    let open = |Stored { element, .. }: &Stored| {
         envelope_of(element).unwrap_or_else(|| Envelope::new(no_id(), element.clone().into()))
     };
-    let mut envelopes: Vec<_> = stored.iter().map(|(element, _)| open(element)).collect();
+    let mut envelopes: Vec<_> = stored.iter().map(open).collect();
     envelopes.truncate(prefix_within(envelopes.iter().map(Envelope::size), PAGE_BYTES));
-    fetch_bodies(router, &spec.keys, &mut envelopes.iter_mut().collect()).await?;
-    for envelope in
-        envelopes.iter_mut().filter(|envelope| envelope.body.check(spec.options.integers).is_err())
-    {
-        envelope.body.kind = BodyKind::Bytes;
+    let mut by_partition = BTreeMap::<_, (_, Vec<_>)>::new();
+    for (envelope, Stored { spec, .. }) in envelopes.iter_mut().zip(&stored) {
+        by_partition.entry(spec.index).or_insert((spec, Vec::new())).1.push(envelope);
     }
-    let snapshots = envelopes.into_iter().zip(stored).map(|(envelope, (_, death))| Snapshot {
+    try_join_all(by_partition.values_mut().map(|(spec, own)| fetch_bodies(router, &spec.keys, own))).await?;
+    for (envelope, Stored { spec, .. }) in envelopes.iter_mut().zip(&stored) {
+        if envelope.body.check(spec.options.integers).is_err() {
+            envelope.body.kind = BodyKind::Bytes;
+        }
+    }
+    let snapshots = envelopes.into_iter().zip(stored).map(|(envelope, Stored { death, .. })| Snapshot {
         id: Some(envelope.id).filter(|&id| id != no_id()),
         attempts: envelope.attempts,
         priority: envelope.priority,

@@ -1,19 +1,18 @@
-//! Where a consumer's task and its handlers meet: claimed messages go one way, outcomes the other.
+//! Where consumers and handlers meet: claimed messages go one way, outcomes the other.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::Spec;
 use super::changes::Outcome;
 use super::courier::Left;
 use super::envelope::Envelope;
+use super::feed::{Delivery, Feed, Settlement};
 use super::holdings::Place;
 use super::pace::Pace;
-use crate::lease::{Lease, Moment};
 use crate::session::Session;
 use crate::{Error, Result, locked};
 
@@ -22,18 +21,6 @@ const ACK_DELAY: Duration = Duration::from_millis(2);
 /// A message may be rolled back this often before the worker slows down.
 const FREE_ROLLBACKS: u32 = 3;
 const MAX_ROLLBACK_PAUSE: Duration = Duration::from_secs(1);
-
-pub struct Delivery {
-    pub place: Place,
-    pub envelope: Envelope,
-}
-
-pub struct Settlement {
-    pub place: Place,
-    pub outcome: Outcome,
-    /// Told whether the server took it.
-    pub confirm: Option<oneshot::Sender<bool>>,
-}
 
 #[derive(Clone)]
 pub enum Phase {
@@ -45,39 +32,31 @@ pub enum Phase {
 
 pub struct State {
     pub phase: Phase,
-    pub ready: VecDeque<Delivery>,
-    /// When the oldest of `ready` came.
-    pub ready_since: Instant,
-    pub settled: Vec<Settlement>,
-    /// When `settled` must leave.
-    pub flush_at: Option<Instant>,
+    /// Why it is stopping, if a consumer failed.
+    pub failure: Option<Error>,
+    /// One for each partition, the home first.
+    pub feeds: Vec<Feed>,
+    /// The feed that the last delivery came from.
+    last_feed: usize,
+    pub claims_begun: u64,
     /// Lanes with nothing to do, or calls to `receive`.
     pub takers: usize,
     /// Lanes at work, or received messages not yet settled.
     pub busy: usize,
-    /// After a rollback nothing starts until all of `ready` has gone back behind it.
-    pub rewind: bool,
     pub claim_after: Option<Instant>,
     /// A message that may kill its process is held, so a worker claims nothing more.
     pub suspect: Option<Place>,
-    pub left: Left,
-    pub lease: Arc<Lease>,
-    /// The name under which the server has what is held.
-    pub token: Arc<str>,
     pub pace: Pace,
-    pub polls_begun: u64,
-    /// The last poll that found nothing more, or failed.
-    pub fruitless: (u64, Option<Error>),
+    /// Consumers to wake once the lock is let go.
+    alerts: Vec<Arc<Notify>>,
 }
 
 pub struct Tray {
-    pub spec: Arc<Spec>,
+    pub home: Arc<Spec>,
     pub session: Arc<Session>,
-    /// `None` for a consumer that serves `receive`.
+    /// `None` for a tray that serves `receive`.
     pub lanes: Option<Lanes>,
     state: Mutex<State>,
-    /// Wakes the consumer's task.
-    pub attention: Notify,
     /// Wakes takers.
     pub arrivals: Notify,
     pub phase_changed: Notify,
@@ -91,27 +70,22 @@ pub struct Lanes {
 }
 
 impl Tray {
-    pub fn new(session: Arc<Session>, spec: Arc<Spec>, lanes: Option<Lanes>) -> Self {
+    pub fn new(session: Arc<Session>, home: Arc<Spec>, lanes: Option<Lanes>) -> Self {
         let state = State {
             phase: Phase::Running,
-            ready: VecDeque::new(),
-            ready_since: Instant::now(),
-            settled: Vec::new(),
-            flush_at: None,
+            failure: None,
+            feeds: Vec::new(),
+            last_feed: 0,
+            claims_begun: 0,
             takers: lanes.map_or(0, |lanes| lanes.count),
             busy: 0,
-            rewind: false,
             claim_after: None,
             suspect: None,
-            left: Left::More,
-            lease: Arc::new(Lease::new(Moment::now(), Duration::ZERO)),
-            token: "".into(),
             pace: Pace::default(),
-            polls_begun: 0,
-            fruitless: (0, None),
+            alerts: Vec::new(),
         };
-        let [attention, arrivals, phase_changed] = std::array::from_fn(|_| Notify::new());
-        Self { spec, session, lanes, state: Mutex::new(state), attention, arrivals, phase_changed }
+        let (arrivals, phase_changed) = Default::default();
+        Self { home, session, lanes, state: Mutex::new(state), arrivals, phase_changed }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -127,38 +101,53 @@ impl Tray {
         state.takers * self.batch_size()
     }
 
-    /// How many messages to claim, if the server has any.
-    pub fn appetite(&self, state: &State) -> usize {
+    /// How many messages a feed should claim on its turn, if the server has any.
+    pub fn appetite(&self, state: &State, feed: usize) -> usize {
         if !matches!(state.phase, Phase::Running) || state.suspect.is_some() || state.claim_after.is_some() {
             return 0;
         }
+        let has_suspects = state.feeds[feed].left == Left::Suspects;
         // A rate limit counts claims, so each must be a start.
-        let may_run_ahead = state.left != Left::Suspects && self.spec.options.rate_limit.is_none();
-        let lanes = self.lanes.filter(|_| may_run_ahead);
+        let lanes = self.lanes.filter(|_| !has_suspects && self.home.options.rate_limit.is_none());
         let ahead = lanes.map_or(0, |lanes| state.pace.ahead(lanes.count * lanes.batch_size));
-        let (room, ready) = (self.room(state), state.ready.len());
+        let (room, ready) = (self.room(state), state.feeds[feed].ready.len() + state.supply_beside(feed));
         // Refill from half empty, so that claims are large and overlap with handling.
-        if ready >= room + ahead.div_ceil(2) || (state.left == Left::Suspects && ready > 0) {
+        if ready >= room + ahead.div_ceil(2) || (has_suspects && ready > 0) {
             return 0;
         }
         (room + ahead - ready).min(state.pace.max_claim())
     }
 
-    /// Changes the state, and wakes the consumer's task only if that gave it something new to do.
+    /// Changes the state, and wakes only the consumers that this gave something new to do.
     pub fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state();
-        let flush_at = state.flush_at;
         let result = change(&mut state);
-        let hungry = state.left != Left::Nothing && self.appetite(&state) > 0;
-        if hungry
-            || state.flush_at != flush_at
-            || state.ready.is_empty()
-            || !matches!(state.phase, Phase::Running)
-        {
-            drop(state);
-            self.attention.notify_one();
+        // A lone consumer watches for sends only while it has an appetite.
+        let may_idle = matches!(&state.feeds[..], [only] if only.ready.is_empty());
+        if may_idle || !matches!(state.phase, Phase::Running) {
+            (0..state.feeds.len()).for_each(|feed| state.alert(feed));
+        } else {
+            self.pass_turn(&mut state);
         }
+        let alerts = std::mem::take(&mut state.alerts);
+        drop(state);
+        alerts.iter().for_each(|consumer| consumer.notify_one());
         result
+    }
+
+    fn pass_turn(&self, state: &mut State) {
+        if let Some(feed) = state.turn().filter(|&feed| self.appetite(state, feed) > 0) {
+            state.alert(feed);
+        }
+    }
+
+    /// For a consumer that has changed what the others may claim.
+    pub fn rouse_others(&self) {
+        let mut state = self.state();
+        if state.feeds.len() > 1 {
+            self.pass_turn(&mut state);
+            state.alerts.drain(..).for_each(|consumer| consumer.notify_one());
+        }
     }
 
     /// Begins to stop. Of several calls, the earliest limit counts.
@@ -189,30 +178,63 @@ impl Tray {
 }
 
 impl State {
-    pub fn can_deliver(&self) -> bool {
-        !self.ready.is_empty() && !self.rewind && matches!(self.phase, Phase::Running) && self.lease.held()
+    pub fn alert(&mut self, feed: usize) {
+        self.alerts.push(self.feeds[feed].attention.clone());
+    }
+
+    /// The feed that may claim next. Taking turns keeps a busy partition from starving the others.
+    pub fn turn(&self) -> Option<usize> {
+        let waiting = |(_, feed): &(_, &Feed)| feed.left != Left::Nothing && feed.asking.is_none();
+        self.feeds
+            .iter()
+            .enumerate()
+            .filter(waiting)
+            .min_by_key(|(_, feed)| feed.last_claim)
+            .map(|found| found.0)
+    }
+
+    pub fn supply_beside(&self, own: usize) -> usize {
+        self.feeds.iter().enumerate().filter(|&(index, _)| index != own).map(|(_, feed)| feed.supply()).sum()
+    }
+
+    /// The feed that the next delivery can come from.
+    pub fn next_feed(&self) -> Option<usize> {
+        let in_turn = (self.last_feed + 1..self.feeds.len()).chain(0..=self.last_feed);
+        in_turn
+            .take_while(|_| matches!(self.phase, Phase::Running))
+            .find(|&feed| self.feeds[feed].can_deliver())
+    }
+
+    pub fn take(&mut self) -> Option<(usize, Delivery)> {
+        self.last_feed = self.next_feed()?;
+        Some((self.last_feed, self.feeds[self.last_feed].ready.pop_front()?))
     }
 
     /// Queues an outcome for the server.
-    pub fn push(&mut self, tray: &Tray, envelope: &Envelope, settlement: Settlement) {
-        if matches!(self.phase, Phase::Stopped(_)) {
-            return;
-        }
-        let plain_ack = matches!(settlement.outcome, Outcome::Ack) && envelope.group().is_none();
-        if !plain_ack {
-            // It, or the next of its group, may be there to claim as soon as the server hears.
-            self.left = Left::More;
-        }
-        if !plain_ack || settlement.confirm.is_some() {
-            self.flush_at = Some(Instant::now());
-        }
-        self.flush_at.get_or_insert_with(|| Instant::now() + ACK_DELAY);
-        self.rewind |= matches!(settlement.outcome, Outcome::Rollback | Outcome::GiveBack);
+    pub fn push(&mut self, tray: &Tray, index: usize, envelope: &Envelope, settlement: Settlement) {
         self.suspect.take_if(|suspect| *suspect == settlement.place);
         if matches!(settlement.outcome, Outcome::Rollback) && tray.lanes.is_some() {
             self.slow_down(tray, envelope);
         }
-        self.settled.push(settlement);
+        let feed = &mut self.feeds[index];
+        if feed.ended {
+            return;
+        }
+        let flush_at = feed.flush_at;
+        let plain_ack = matches!(settlement.outcome, Outcome::Ack) && envelope.group().is_none();
+        if !plain_ack {
+            // It, or the next of its group, may be there to claim as soon as the server hears.
+            feed.left = Left::More;
+        }
+        if !plain_ack || settlement.confirm.is_some() {
+            feed.flush_at = Some(Instant::now());
+        }
+        feed.flush_at.get_or_insert_with(|| Instant::now() + ACK_DELAY);
+        feed.rewind |= matches!(settlement.outcome, Outcome::Rollback | Outcome::GiveBack);
+        feed.settled.push(settlement);
+        if feed.flush_at != flush_at {
+            self.alert(index);
+        }
     }
 
     fn slow_down(&mut self, tray: &Tray, envelope: &Envelope) {
@@ -220,26 +242,22 @@ impl State {
         let pause = Duration::from_millis(5 << excess.min(10)).min(MAX_ROLLBACK_PAUSE);
         self.claim_after = Some(Instant::now() + pause);
         if envelope.rollbacks.is_power_of_two() {
-            let (id, queue, times) = (envelope.id, tray.spec.name(), envelope.rollbacks + 1);
+            let (id, queue, times) = (envelope.id, tray.home.name(), envelope.rollbacks + 1);
             tracing::warn!(
                 "message {id} has been rolled back {times} times, and is holding up queue {queue:?}"
             );
         }
     }
 
-    /// Returns the unstarted messages beyond the first `keep` to the server.
-    pub fn give_back(&mut self, keep: usize) {
-        if self.ready.len() > keep {
-            let surplus = self.ready.drain(keep..).map(|delivery| delivery.place);
-            self.settled.extend(surplus.map(|place| Settlement {
-                place,
-                outcome: Outcome::GiveBack,
-                confirm: None,
-            }));
+    /// Returns a feed's unstarted messages beyond the first `keep` to the server.
+    pub fn give_back(&mut self, feed: usize, keep: usize) {
+        let feed = &mut self.feeds[feed];
+        if feed.ready.len() > keep {
+            feed.settled
+                .extend(feed.ready.drain(keep..).map(|delivery| Settlement::give_back(delivery.place)));
             self.suspect
-                .take_if(|suspect| self.settled.iter().any(|settlement| settlement.place == *suspect));
-            self.flush_at = Some(Instant::now());
-            self.left = Left::More;
+                .take_if(|suspect| feed.settled.iter().any(|settlement| settlement.place == *suspect));
+            (feed.flush_at, feed.left) = (Some(Instant::now()), Left::More);
             self.pace.reset();
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 
 use super::tray::{Lanes, Phase, Tray};
-use super::{ConsumeOptions, Failure, Lane, Message, Queue, consumer};
+use super::{ConsumeOptions, Failure, Lane, Message, Queue, crew};
 use crate::{Error, Result, limits};
 
 tokio::task_local! {
@@ -119,7 +119,7 @@ impl Queue {
         let start = || {
             options.check(batch_size)?;
             let lanes = Lanes { count: options.concurrency, batch_size, time_limit: options.time_limit };
-            consumer::start(self.client.session()?, self.spec.clone(), Some(lanes))
+            crew::start(self.client.session()?, &self.partitions, Some(lanes))
         };
         let tray = start().map_err(|error| error.during("consume queue", self.name()))?;
         let lanes = (0..options.concurrency).map(|_| Lane::new(tray.clone())).collect();

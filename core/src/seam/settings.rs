@@ -210,6 +210,7 @@ impl Settings {
                 (limit, per) => limit.map(|limit| (limit, per.unwrap_or(Duration::from_secs(1)))),
             },
             dead_retention: self.duration("dead_retention")?,
+            partitions: self.count("partitions")?.unwrap_or(default.partitions),
             integers: match self.host {
                 Host::Python => Some(Integers::Exact),
                 Host::JavaScript => Some(Integers::Doubles),

@@ -229,9 +229,10 @@ impl Attempts {
             Err(error) => return Err(error),
         };
         let replies = match script {
-            Some(script) => script.replies(condition, replies)?,
-            None => replies,
+            Some(script) => script.replies(&self.session, condition, replies).await?,
+            None => Some(replies),
         };
+        let Some(replies) = replies else { return Ok(Commit::Conflict) };
         plain
             .verdict(replies, true)
             .map(|_| Commit::Stood)

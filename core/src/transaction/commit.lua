@@ -8,7 +8,7 @@
 --            the writes: {{name, argument, ...}, ...}
 --            the sends: {{first key, last key, batch}, ...}
 -- Returns  'lost' if the lock or the message is no longer the caller's; the position of a queue that is
---          full; an error if nothing was applied; or else the writes' replies, errors among them.
+--          full, negative if it is closed; an error if nothing was applied; or else the writes' replies, errors among them.
 
 local lock, message, types, writes, sends = unpack((cmsgpack.unpack(ARGV[1])))
 
@@ -26,7 +26,9 @@ if lock[1] and redis.pcall('GET', KEYS[lock[1]]) ~= lock[3] or acked and not ack
 end
 for position, send in ipairs(sends) do
   send.queue = open(send)
-  if not send.queue.fits(send[3]) then
+  if not send.queue.is_open(send[3]) then
+    return -position
+  elseif not send.queue.fits(send[3]) then
     return position
   end
 end

@@ -7,7 +7,7 @@ use crate::command::access;
 use crate::connection::Request;
 use crate::lock::Hold;
 use crate::pack::List;
-use crate::queue::{Enqueue, queue_lua};
+use crate::queue::{Enqueue, Spec, queue_lua};
 use crate::session::Session;
 use crate::{Command, Error, ErrorKind, Message, Outgoing, Queue, Reply, Result};
 
@@ -33,7 +33,7 @@ pub struct Script {
     /// Large bodies, which must reach the server first.
     pub staging: Vec<Request>,
     /// In the order that the script has them.
-    queues: Vec<Queue>,
+    queues: Vec<Arc<Spec>>,
 }
 
 /// Gathers the script's keys. A part of the script is told where its own begin and end.
@@ -100,12 +100,12 @@ impl Script {
         }
 
         let (mut staging, mut queues) = (Vec::new(), Vec::new());
-        for Enqueue { queue, keys: own_keys, batch, staged } in Enqueue::all(session, sends).await? {
+        for Enqueue { spec, keys: own_keys, batch, staged } in Enqueue::all(session, sends).await? {
             let mut part = List::default();
             keys.declare(&mut part, own_keys);
             batches.list(part.list(&batch));
             staging.extend(staged);
-            queues.push(queue);
+            queues.push(spec);
         }
 
         let plan = [&lock, &message, &types, &commands, &batches]
@@ -116,15 +116,25 @@ impl Script {
         Ok(Self { command: keys.0.args().fold(head, Command::arg).arg(plan), staging, queues })
     }
 
-    /// The writes' replies, if the script applied them.
-    pub fn replies(&self, condition: &Condition, mut exec: Vec<Reply>) -> Result<Vec<Reply>> {
+    /// The writes' replies, if the script applied them, or `None` if it is worth another try.
+    pub async fn replies(
+        &self,
+        session: &Session,
+        condition: &Condition,
+        mut exec: Vec<Reply>,
+    ) -> Result<Option<Vec<Reply>>> {
         let nothing = |error: Error| error.context("nothing was applied");
         match (exec.pop().unwrap_or(Reply::Nil).into_result().map_err(nothing)?, condition) {
             (Reply::Array(replies), condition) => {
                 if let Condition::Message(message) = condition {
                     message.committed();
                 }
-                Ok(replies)
+                Ok(Some(replies))
+            }
+            (Reply::Int(closed @ ..0), _) => {
+                let spec = &self.queues[-closed as usize - 1];
+                let opened = spec.open(session).await;
+                opened.map(|()| None).map_err(|error| nothing(error.during("send to queue", spec.name())))
             }
             (Reply::Int(full), _) => Err(nothing(self.queues[full as usize - 1].full())),
             (_, Condition::Guard(hold)) => Err(nothing(hold.refuted())),

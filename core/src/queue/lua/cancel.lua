@@ -5,7 +5,7 @@
 --          how many of the keys are theirs, 1 if the one ending is a guess that its envelope has no fields
 -- Returns  how many were still parked, or the envelope if that guess was wrong. A repeat gets the first answer.
 
-local receipt = KEYS[8]
+local receipt = KEYS[9]
 local answered = redis.call('GET', receipt)
 if answered then
   return tonumber(answered)

@@ -1,31 +1,32 @@
 -- A consumer's one request: settles messages, claims more, and renews the lease on all that it holds.
 -- A repeat gets the same batch and changes nothing.
 --
--- KEYS     (see settle.lua), receipt, paused, rate
+-- KEYS     (see settle.lua), receipt, paused, rate, done
 -- ARGV     (see settle.lua), then:
 --          deadline, lease in ms, how long to keep a receipt in ms, 1 if this may be a repeat,
 --          number of this exchange, number of the last one if anything is still held from it or else 0,
 --          how many messages it still holds, their manifest (see holdings.rs),
 --          how many it wants, 1 if it can run a suspect alone, 1 to ignore expired consumers,
---          1 to claim even if paused, rate limit or 0, its period in ms
+--          1 to claim even if paused, rate limit or 0, its period in ms, how many it has acked
 -- Returns  'lost' if the consumer's messages were taken from it, else a list of:
 --          the batch or nil, what is left (see LEFT below), ms until more may be due or -1,
---          the token of a consumer whose lease has run out or nil.
+--          the token of a consumer whose lease has run out or nil, the count of partitions.
 
-local receipt, paused, rate = unpack(KEYS, 11, 13)
+local receipt, paused, rate, done = unpack(KEYS, 12, 15)
 local deadline, lease, memory, repeated, number, base, holding, manifest, want, alone, ignore_expired,
-  ignore_pause, rate_limit, rate_period = unpack(ARGV, 3)
+  ignore_pause, rate_limit, rate_period, acked = unpack(ARGV, 3)
 holding, want, rate_limit = tonumber(holding), tonumber(want), tonumber(rate_limit)
 local LEFT = {nothing = 0, more = 1, suspects = 2}
 local MAX_PROMOTED = 256
+local DONE_TTL = 10000
 local batch_field = token .. ':' .. number
 
 local last = string.match(redis.call('HGET', claims, token) or '0', '^%d+')
 if last == number then
   redis.call('ZADD', leases, digits(now + lease), token)
-  return {redis.call('HGET', claims, batch_field), LEFT.more, -1, false}
+  return {redis.call('HGET', claims, batch_field), LEFT.more, -1, false, partition_count()}
 elseif last == '0' and tonumber(redis.call('GET', receipt) or 0) >= tonumber(number) then
-  return {false, LEFT.more, -1, false}
+  return {false, LEFT.more, -1, false, partition_count()}
 elseif last ~= base then
   return 'lost'
 elseif now > tonumber(deadline) then
@@ -103,6 +104,9 @@ end
 
 begin_draining()
 local news = settle()
+if acked ~= '0' then
+  redis.call('SET', done, digits((redis.call('GET', done) or 0) + acked), 'PX', DONE_TTL)
+end
 local next_in = promote_due()
 -- A dead consumer's messages go first, so the caller recovers them before it claims.
 local expired = ignore_expired == '0' and find_expired()
@@ -138,4 +142,4 @@ end
 if left ~= LEFT.nothing or open and (news or claimed > 0) and next_in and next_in <= 1000 then
   wake()
 end
-return {batch, left, next_in or -1, expired}
+return {batch, left, next_in or -1, expired, partition_count()}

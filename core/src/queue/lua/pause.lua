@@ -8,8 +8,8 @@ if now > tonumber(ARGV[1]) then
 end
 begin_draining()
 if ARGV[2] == '1' then
-  redis.call('SET', KEYS[8], digits(now), 'NX')
-elseif redis.call('DEL', KEYS[8]) == 1 then
+  redis.call('SET', KEYS[9], digits(now), 'NX')
+elseif redis.call('DEL', KEYS[9]) == 1 then
   wake()
 end
 return 1

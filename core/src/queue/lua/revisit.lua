@@ -6,7 +6,7 @@
 --          with keys by their place after dead; 1 to queue them
 -- Returns  how many entries were still there.
 
-local dead, taken = KEYS[8], 0
+local dead, taken = KEYS[9], 0
 
 begin_draining()
 for _, letter in ipairs(cmsgpack.unpack(ARGV[1])) do
@@ -16,7 +16,7 @@ for _, letter in ipairs(cmsgpack.unpack(ARGV[1])) do
     if ARGV[2] == '1' then
       admit(element, 0, group)
     elseif bodies > 0 then
-      redis.call('HDEL', KEYS[8 + bodies], field)
+      redis.call('HDEL', KEYS[9 + bodies], field)
     end
   end
 end

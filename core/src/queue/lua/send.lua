@@ -3,10 +3,10 @@
 --
 -- KEYS     (see store.lua), the sender's receipt, then those of single messages
 -- ARGV     deadline, how long to keep the receipt in ms, the batch's number, max length or 0,
---          1 if bodies are staged, details (see accept.lua) or '', then the envelopes
--- Returns  what `accept` does.
+--          1 if bodies are staged, details (see accept.lua) or '', the count of partitions, then the envelopes
+-- Returns  what `accept` does, or 'closed' if the partition is not open under that count.
 
-local receipt, FIRST = KEYS[8], 7
+local receipt, FIRST = KEYS[9], 8
 local deadline, memory, number, max_length = tonumber(ARGV[1]), ARGV[2], ARGV[3], tonumber(ARGV[4])
 local staged, count = ARGV[5] == '1', #ARGV - FIRST + 1
 
@@ -17,6 +17,8 @@ if last == number then
   return answered == '' and {count} or cmsgpack.unpack(answered)
 elseif now > deadline or tonumber(last) > tonumber(number) then
   return too_late()
+elseif partition_count() ~= tonumber(ARGV[7]) then
+  return 'closed'
 end
 
 if ARGV[6] == '' and max_length == 0 then

@@ -3,7 +3,7 @@
 -- KEYS  (see store.lua), leases, claims, dead, the script's own, then those of single messages
 -- ARGV  the consumer's token, the changes (see changes.rs) or '', then the script's own
 
-local leases, claims, dead = unpack(KEYS, 8, 10)
+local leases, claims, dead = unpack(KEYS, 9, 11)
 local token = ARGV[1]
 
 local function settle()

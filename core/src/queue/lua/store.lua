@@ -1,8 +1,8 @@
 -- Where waiting messages go, shared by every script that moves one. docs/format.md describes the keys.
 --
--- KEYS  ready, urgent, suspects, delayed, parked, groups, marker, then the script's own
+-- KEYS  ready, urgent, suspects, delayed, parked, groups, marker, partitions, then the script's own
 
-local ready, urgent, suspects, delayed, parked, groups, marker = unpack(KEYS, 1, 7)
+local ready, urgent, suspects, delayed, parked, groups, marker, partitions = unpack(KEYS, 1, 8)
 local now = server_time()
 
 -- `unpack` cannot take more than a few thousand values.
@@ -22,6 +22,11 @@ end
 local function count_waiting()
   return redis.call('LLEN', ready) + redis.call('ZCARD', urgent) + redis.call('LLEN', suspects)
     + redis.call('HLEN', parked)
+end
+
+-- The count under which this partition is open. A plain queue stores none.
+local function partition_count()
+  return tonumber(string.match(redis.call('GET', partitions) or '1', '^%d+'))
 end
 
 -- Wakes one idle consumer, which wakes the next if work remains.

@@ -1,17 +1,17 @@
 -- What a transaction's commit can do to one queue. It is the end of `open_queue(KEYS)`, which commit.rs
 -- wraps around store.lua, finish.lua and accept.lua.
 --
--- A batch is {max length or 0, 1 if bodies are staged, details (see accept.lua), envelopes}.
+-- A batch is {max length or 0, 1 if bodies are staged, details (see accept.lua), envelopes, count of partitions}.
 -- An ack is {the consumer's token, batch number, index in it, ending (see finish.lua), how many keys
 -- that has}, and the key after the store's is `claims`.
 
-local claims = KEYS[8]
+local claims = KEYS[9]
 
 local function fits(batch)
   local max_length, staged, details, envelopes = unpack(batch)
   local room, seen = room_for(staged == 1, max_length), {}
   for i = 1, room and #envelopes or 0 do
-    local dedupe = (details[i * 4] or 0) > 0 and KEYS[8 + details[i * 4]]
+    local dedupe = (details[i * 4] or 0) > 0 and KEYS[9 + details[i * 4]]
     if not dedupe or not seen[dedupe] and redis.call('EXISTS', dedupe) == 0 then
       room, seen[dedupe or ''] = room - 1, true
       if room < 0 then
@@ -46,6 +46,7 @@ local function ack_now(ack)
 end
 
 return {
+  is_open = function(batch) return partition_count() == batch[5] end,
   fits = fits,
   accept = function(batch) accept(batch[4], 1, batch[2] == 1, batch[3]) end,
   is_held = is_held,
