@@ -138,8 +138,11 @@ impl Options {
                     ));
                 }
                 (name, _) => {
+                    // Anything else may be part of a password that was pasted or mistyped.
+                    let is_a_name = option.contains('=') && !query.contains('@') && !name.contains(':');
+                    let shown = if is_a_name { format!(" {name:?}") } else { String::new() };
                     return Err(invalid(format!(
-                        "unknown option {name:?}; the options are {}",
+                        "unknown option{shown}; the options are {}",
                         OPTIONS.join(", ")
                     )));
                 }
@@ -256,6 +259,8 @@ mod tests {
             ("redis://:hunter2@host/zero", "database"),
             ("redis://:hunter2@host/1?db=2", "two databases"),
             ("redis://:hunter2@host?ssl=true", "\"ssl\""),
+            ("redis://ada:1?db=2&hunter2=x@host", "unknown option"),
+            ("redis://host?password:hunter2==", "unknown option"),
             ("redis://host?password=x&hunter2", "%26"),
             ("redis://host?password=x#hunter2", "%23"),
             ("redis://hunter2@host", ":password@host"),

@@ -250,6 +250,9 @@ impl Envelope {
                 _ => return None,
             }
         }
+        if envelope.by_reference.is_some() && !rest.is_empty() {
+            return None;
+        }
         let head = element.len() - rest.len();
         bytes::Buf::advance(&mut element, head);
         envelope.body.bytes = element;
@@ -313,6 +316,13 @@ mod tests {
             head.truncate(MAGIC.len() + cut.index(head.len() - MAGIC.len()));
             prop_assert!(Envelope::decode(head.into(), plain_id()).is_err());
         }
+    }
+
+    #[test]
+    fn an_envelope_with_a_body_both_inline_and_apart_is_refused() {
+        let by_reference = Some(Reference { position: 0, size: 600 });
+        let head = Envelope { by_reference, ..Envelope::new(plain_id(), "".into()) }.encode();
+        assert!(Envelope::decode([&head, &b"more"[..]].concat().into(), plain_id()).is_err());
     }
 
     /// These bytes are what users have stored. They must stay readable.

@@ -59,8 +59,8 @@ impl Holdings {
         let elements: Vec<_> = elements.collect::<Option<_>>()?;
         let digest = sha1_smol::Sha1::from(self.field(number)).digest().bytes();
         let (unsettled, id_seed) = (elements.len(), u128::from_le_bytes(*digest.first_chunk()?));
-        self.batches.insert(number, Batch { packed, elements, unsettled, id_seed });
-        self.count += unsettled;
+        let replaced = self.batches.insert(number, Batch { packed, elements, unsettled, id_seed });
+        self.count = self.count + unsettled - replaced.map_or(0, |batch| batch.unsettled);
         Some(unsettled)
     }
 
@@ -133,6 +133,13 @@ mod tests {
         let mut list = List::default();
         (0..length).for_each(|index| _ = list.bytes(format!("{batch}/{index}")));
         list.encode().into()
+    }
+
+    #[test]
+    fn a_batch_that_is_added_twice_counts_once() {
+        let mut holdings = Holdings::new("token".into());
+        (0..2).for_each(|_| _ = holdings.add(1, packed(1, 3)));
+        assert_eq!(holdings.count(), 3);
     }
 
     proptest! {
