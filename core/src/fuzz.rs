@@ -16,6 +16,7 @@ pub struct Target {
 pub const TARGETS: &[Target] = &[
     connection::fuzz::URL,
     connection::fuzz::PROTOCOL,
+    connection::fuzz::SLOTS,
     queue::fuzz::ENVELOPE,
     queue::fuzz::MANIFEST,
     queue::fuzz::JSON,

@@ -1,9 +1,12 @@
-//! Fuzz targets for URLs and the wire protocol.
+//! Fuzz targets for URLs, the wire protocol, and a Cluster's map.
+
+use std::sync::Arc;
 
 use bytes::BytesMut;
 
 use super::reply::Decoder;
-use super::{Reply, Server};
+use super::{Dialer, Endpoint, Reply, Server};
+use crate::ClientOptions;
 use crate::fuzz::Target;
 
 pub const URL: Target = Target {
@@ -21,6 +24,12 @@ pub const PROTOCOL: Target = Target {
     name: "protocol",
     check: protocol,
     seeds: &[b"\x01+OK\r\n:-12\r\n$-1\r\n", b"\x05*3\r\n$2\r\nab\r\n*0\r\n*1\r\n-MOVED 1 a:2\r\n"],
+};
+
+pub const SLOTS: Target = Target {
+    name: "slots",
+    check: slots,
+    seeds: &[b"*1\r\n*3\r\n:0\r\n:16383\r\n*3\r\n+a\r\n:1\r\n+id\r\n-MOVED 1 b:2\r\n-ASK 2 :3\r\n"],
 };
 
 /// Each `^` stands for a secret.
@@ -56,4 +65,20 @@ fn decode(stream: &[u8], step: usize) -> (Vec<Reply>, bool) {
 fn protocol(input: &[u8]) {
     let Some((&step, stream)) = input.split_first() else { return };
     assert_eq!(decode(stream, usize::from(step) + 1), decode(stream, usize::MAX));
+}
+
+/// Replies to `CLUSTER SLOTS`, and redirections, in any order.
+fn slots(stream: &[u8]) {
+    // It is never run, so none of the hosts that the input names is dialled.
+    let runtime = tokio::runtime::Builder::new_current_thread().build().expect("it needs nothing");
+    let _inside = runtime.enter();
+    let server = Server::parse("redis://seed").expect("it is a URL");
+    let dialer = Dialer { tls: None, credentials: server.credentials.clone().into() };
+    let endpoint = Arc::new(Endpoint::new(server, dialer.into(), ClientOptions::default()));
+    for reply in decode(stream, usize::MAX).0 {
+        if endpoint.refusal(&endpoint.seed, &reply).is_none() {
+            let _ = endpoint.adopt_slots(&reply, &endpoint.seed.address());
+        }
+    }
+    endpoint.shards().into_iter().for_each(|slot| drop(endpoint.node(slot)));
 }
