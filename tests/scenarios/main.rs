@@ -12,5 +12,6 @@ mod queue_faults;
 mod queue_features;
 mod queue_model;
 mod queue_partitions;
+mod queue_reclaims;
 mod support;
 mod transaction;

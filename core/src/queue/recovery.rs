@@ -24,6 +24,9 @@ fn batches_of(record: &[u8]) -> Option<Vec<(u64, Bitmap<'_>)>> {
 
 pub async fn recover(router: &Router, spec: &Spec, token: String) -> Result<()> {
     let keys = &spec.keys;
+    // A record can come again with another batch behind it, but a lease's end cannot. So this is read first.
+    let expiry = router.query(keys.name.slot, &Command::new("ZSCORE").arg(&keys.leases).arg(&token)).await?;
+    let Some(expiry) = expiry.as_bytes() else { return Ok(()) };
     let stored = router.query(keys.name.slot, &Command::new("HGET").arg(&keys.claims).arg(&token)).await?;
     let record = stored.as_bytes().cloned().unwrap_or_default();
     let mut holdings = Holdings::new(token);
@@ -48,8 +51,13 @@ pub async fn recover(router: &Router, spec: &Spec, token: String) -> Result<()> 
         changes.settle(spec, &mut holdings, place, &Outcome::Crashed { sole: count == 1 && spec.count == 1 });
     }
     let (own, encoded) = ([&keys.leases, &keys.claims, &keys.dead], changes.encode());
-    let invoke =
-        || keys.invoke(&RECOVER, &own, changes.keys()).arg(&holdings.token).arg(&encoded).arg(&record);
+    let invoke = || {
+        keys.invoke(&RECOVER, &own, changes.keys())
+            .arg(&holdings.token)
+            .arg(&encoded)
+            .arg(&record)
+            .arg(expiry)
+    };
     if router.run_idempotent(keys.name.slot, Duration::MAX, invoke).await?.value == Reply::Int(1) {
         tracing::warn!(
             "a consumer of queue {:?} died or was cut off; {count} of its messages returned",

@@ -21,12 +21,19 @@ local MAX_PROMOTED = 256
 local DONE_TTL = 10000
 local batch_field = token .. ':' .. number
 
+-- Bars copies that are still on their way. They must not claim, even if this consumer is recovered first.
+local function leave_receipt()
+  redis.call('SET', receipt, number, 'PX', memory)
+end
+
 local last = string.match(redis.call('HGET', claims, token) or '0', '^%d+')
 if last == number then
+  begin_draining()
+  leave_receipt()
   redis.call('ZADD', leases, digits(now + lease), token)
   return {redis.call('HGET', claims, batch_field), LEFT.more, -1, false, partition_count()}
 elseif last == '0' and tonumber(redis.call('GET', receipt) or 0) >= tonumber(number) then
-  return {false, LEFT.more, -1, false, partition_count()}
+  return holding > 0 and 'lost' or {false, LEFT.more, -1, false, partition_count()}
 elseif last ~= base then
   return 'lost'
 elseif now > tonumber(deadline) then
@@ -126,11 +133,13 @@ if open and want > 0 and not expired and (alone == '1' or not has_suspects) then
   end
 end
 
+if repeated == '1' or holding + claimed == 0 and last ~= '0' then
+  leave_receipt()
+end
 if holding + claimed > 0 then
   redis.call('HSET', claims, token, number .. ' ' .. (holding + claimed) .. ' ' .. manifest)
   redis.call('ZADD', leases, digits(now + lease), token)
-elseif last ~= '0' or repeated == '1' then
-  redis.call('SET', receipt, number, 'PX', memory)
+elseif last ~= '0' then
   forget_consumer()
 end
 
