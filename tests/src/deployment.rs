@@ -55,13 +55,27 @@ impl Deployment {
         match kind {
             "single" => Self::of(vec![Server::start("")]),
             "tls" => Self::over_tls(|tls| Self::of(vec![Server::start(tls)])),
-            "replicas" => Self::replicated(),
-            "sentinel" => Self::replicated().watched(),
-            "cluster" => Self::cluster(""),
-            "tls-cluster" => {
-                Self::over_tls(|tls| Self::cluster(&format!("{tls}tls-cluster yes\ntls-replication yes\n")))
-            }
+            "replicas" => Self::replicated(2, Server::start),
+            "sentinel" => Self::replicated(2, Server::start).watched(Server::start),
+            "cluster" => Self::cluster(Server::start),
+            "tls-cluster" => Self::over_tls(|tls| {
+                Self::cluster(|own| {
+                    Server::start(&format!("{tls}tls-cluster yes\ntls-replication yes\n{own}"))
+                })
+            }),
             other => panic!("no deployment is called {other:?}"),
+        }
+    }
+
+    /// `single`, `sentinel` or `cluster`, with every server [proxied](Server::proxied), and one replica for
+    /// each primary that can fail over. `config` goes to the servers that hold data.
+    pub fn proxied(kind: &str, config: &str) -> Self {
+        let start = |own: &str| Server::proxied(&format!("{config}\n{own}"));
+        match kind {
+            "single" => Self::of(vec![start("")]),
+            "sentinel" => Self::replicated(1, start).watched(Server::proxied),
+            "cluster" => Self::cluster(start),
+            other => panic!("no proxied deployment is called {other:?}"),
         }
     }
 
@@ -77,31 +91,32 @@ impl Deployment {
         started
     }
 
-    fn replicated() -> Self {
-        let primary = Server::start("");
-        let replicas = [(); 2].map(|()| Server::start(&format!("replicaof 127.0.0.1 {}", primary.port)));
-        await_replicas(&primary, 2);
+    fn replicated(count: usize, start: impl Fn(&str) -> Server) -> Self {
+        let primary = start("");
+        let follow = format!("replicaof 127.0.0.1 {}", primary.public_port());
+        let replicas: Vec<_> = (0..count).map(|_| start(&follow)).collect();
+        await_replicas(&primary, count);
         Self::of([primary].into_iter().chain(replicas).collect())
     }
 
     /// The Sentinels have a password, and the servers have none.
-    fn watched(mut self) -> Self {
+    fn watched(mut self, start: fn(&str) -> Server) -> Self {
         let config = format!(
             "requirepass watch\nsentinel monitor main 127.0.0.1 {} 2\nsentinel down-after-milliseconds main 1500\n\
              sentinel failover-timeout main 3000\nsentinel parallel-syncs main 2\n",
-            self.servers[0].port
+            self.servers[0].public_port()
         );
-        self.sentinels = (0..3).map(|_| Server::start(&config)).collect();
+        self.sentinels = (0..3).map(|_| start(&config)).collect();
         let hosts: Vec<_> =
-            self.sentinels.iter().map(|sentinel| format!("127.0.0.1:{}", sentinel.port)).collect();
+            self.sentinels.iter().map(|sentinel| format!("127.0.0.1:{}", sentinel.public_port())).collect();
         self.url = format!("redis+sentinel://{}/main?sentinel_password=watch", hosts.join(","));
         self
     }
 
     /// Three primaries, each with a third of the slots and one replica.
-    fn cluster(config: &str) -> Self {
-        let config = format!("{config}cluster-enabled yes\ncluster-node-timeout 1500\n");
-        let servers: Vec<_> = (0..6).map(|_| Server::start(&config)).collect();
+    fn cluster(start: impl Fn(&str) -> Server) -> Self {
+        let servers: Vec<_> =
+            (0..6).map(|_| start("cluster-enabled yes\ncluster-node-timeout 1500\n")).collect();
         for (index, server) in servers.iter().enumerate() {
             server.ask(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
             let slots: Vec<_> =
@@ -111,9 +126,13 @@ impl Deployment {
                 .for_each(|slots| drop(server.ask(&format!("CLUSTER ADDSLOTS {}", slots.join(" ")))));
         }
         for (index, server) in servers.iter().enumerate() {
-            servers[..index]
-                .iter()
-                .for_each(|other| drop(server.ask(&format!("CLUSTER MEET 127.0.0.1 {}", other.port))));
+            for other in &servers[..index] {
+                server.ask(&format!(
+                    "CLUSTER MEET 127.0.0.1 {} {}",
+                    other.public_port(),
+                    other.public_bus_port()
+                ));
+            }
         }
         for (primary, replica) in servers.iter().zip(&servers[3..]) {
             wait_until(|| replica.ask(&format!("CLUSTER REPLICATE {}", primary.id())).starts_with("+OK"));
@@ -129,13 +148,14 @@ impl Deployment {
 
     /// Waits until the Sentinels, if any, know enough of each other and the replicas to fail over.
     pub fn await_watchers(&self) {
+        let replicas = self.servers.len() - 1;
         let knows_all = |sentinel: &Server| {
-            sentinel.ask("AUTH watch\r\nINFO sentinel").contains("slaves=2,sentinels=3")
+            sentinel.ask("AUTH watch\r\nINFO sentinel").contains(&format!("slaves={replicas},sentinels=3"))
                 && sentinel
                     .ask("AUTH watch\r\nSENTINEL REPLICAS main")
                     .matches("master-link-status\r\n$2\r\nok")
                     .count()
-                    == 2
+                    == replicas
         };
         wait_until(|| self.sentinels.iter().all(knows_all));
     }
@@ -144,5 +164,30 @@ impl Deployment {
     pub fn primary_of(&self, key: &str) -> Option<usize> {
         // It changes nothing, but only a primary with the key's slot accepts it.
         self.servers.iter().position(|server| server.ask(&format!("DEL {{{key}}}:none")).starts_with(":0"))
+    }
+
+    /// Moves the slot of `key` to another primary of a Cluster, `at_once` keys at a time.
+    pub fn migrate(&self, key: &str, at_once: usize) {
+        let mut primaries: Vec<_> = self
+            .servers
+            .iter()
+            .filter(|server| server.ask("INFO replication").contains("role:master"))
+            .collect();
+        let source = &self.servers[self.primary_of(key).unwrap()];
+        let place = primaries.iter().position(|primary| primary.port == source.port).unwrap();
+        primaries.rotate_left(place + 1);
+        let (target, slot) =
+            (primaries[0], source.ask(&format!("CLUSTER KEYSLOT {key}"))[1..].trim().to_owned());
+        assert_eq!(target.ask(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", source.id())), "+OK\r\n");
+        assert_eq!(source.ask(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", target.id())), "+OK\r\n");
+        wait_until(|| {
+            let listed = source.ask(&format!("CLUSTER GETKEYSINSLOT {slot} {at_once}"));
+            let keys: Vec<_> = listed.lines().skip(2).step_by(2).collect();
+            source.ask(&format!("MIGRATE 127.0.0.1 {} \"\" 0 30000 KEYS {}", target.port, keys.join(" ")));
+            keys.is_empty()
+        });
+        for primary in primaries {
+            primary.ask(&format!("CLUSTER SETSLOT {slot} NODE {}", target.id()));
+        }
     }
 }

@@ -3,7 +3,9 @@
 mod deployment;
 mod proxy;
 mod server;
+mod trap;
 
 pub use deployment::{Certificates, Deployment};
-pub use proxy::{Fault, Proxy, Trap};
-pub use server::{Server, wait_until};
+pub use proxy::{Proxy, Stall, contains};
+pub use server::{Server, signal, wait_until};
+pub use trap::{Fault, Trap};

@@ -1,15 +1,22 @@
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
+
+use crate::Proxy;
 
 /// A server on a free loopback port and a unix socket. It is killed on drop.
 ///
 /// The program is `$REDKIT_SERVER`, or else `redis-server` from the PATH.
 pub struct Server {
     pub port: u16,
+    /// What its clients and its peers reach it through, if it is [proxied](Server::proxied).
+    pub front: Option<Arc<Proxy>>,
+    /// The same for a Cluster's bus.
+    pub bus: Option<Arc<Proxy>>,
     config: String,
     dir: TempDir,
     process: Option<Child>,
@@ -25,28 +32,63 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// Sends a signal, such as `STOP` or `CONT`.
+pub fn signal(process: &Child, name: &str) {
+    let kill = format!("kill -{name} {}", process.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
 impl Server {
     /// `config` is lines of a configuration file, in which `PORT` stands for its port.
     pub fn start(config: &str) -> Self {
-        let mut server = Self { port: 0, config: config.into(), dir: TempDir::new().unwrap(), process: None };
+        Self::start_with(config, |_| {})
+    }
+
+    /// A server that gives out its proxies' ports as its own, so that all traffic to it can be disturbed.
+    pub fn proxied(config: &str) -> Self {
+        Self::start_with(config, |server| {
+            server.front = Some(Proxy::start(server.port).into());
+            server.bus =
+                config.contains("cluster-enabled").then(|| Proxy::start(server.port + 10_000).into());
+        })
+    }
+
+    fn start_with(config: &str, prepare: impl Fn(&mut Self)) -> Self {
+        let dir = TempDir::new().unwrap();
+        let mut server = Self { port: 0, front: None, bus: None, config: config.into(), dir, process: None };
         // Below the ports that the system hands out, and with room for a Cluster's bus 10,000 above.
         let started = (0..20).any(|_| {
             server.port = fastrand::u16(10_000..20_000);
+            prepare(&mut server);
+            server.write_config();
             server.launch()
         });
         assert!(started, "the server did not start");
         server
     }
 
-    fn launch(&mut self) -> bool {
+    fn is_sentinel(&self) -> bool {
+        self.config.contains("sentinel monitor")
+    }
+
+    fn write_config(&self) {
         let basics = format!("bind 127.0.0.1\nport {}\nunixsocket {}\n", self.port, self.socket());
-        let is_sentinel = self.config.contains("sentinel monitor");
-        let data = if is_sentinel { "" } else { "save \"\"\nrepl-diskless-sync-delay 0\n" };
-        let config = basics + data + &self.config.replace(" PORT", &format!(" {}", self.port));
+        let (port, bus) = (self.public_port(), self.public_bus_port());
+        let announced = match (&self.front, &self.bus) {
+            (None, _) => String::new(),
+            _ if self.is_sentinel() => format!("sentinel announce-port {port}\n"),
+            (_, None) => format!("replica-announce-port {port}\n"),
+            _ => format!("cluster-announce-port {port}\ncluster-announce-bus-port {bus}\n"),
+        };
+        let data = if self.is_sentinel() { "" } else { "save \"\"\nrepl-diskless-sync-delay 0\n" };
+        let config = basics + data + &announced + &self.config.replace(" PORT", &format!(" {}", self.port));
         std::fs::write(self.dir.path().join("server.conf"), config).unwrap();
+    }
+
+    fn launch(&mut self) -> bool {
         let process = Command::new(std::env::var("REDKIT_SERVER").unwrap_or("redis-server".into()))
             .arg("server.conf")
-            .args(is_sentinel.then_some("--sentinel"))
+            .args(self.is_sentinel().then_some("--sentinel"))
             .current_dir(self.dir.path())
             .stdout(Stdio::null())
             .spawn()
@@ -61,8 +103,16 @@ impl Server {
         answered
     }
 
+    pub fn public_port(&self) -> u16 {
+        self.front.as_ref().map_or(self.port, |front| front.port)
+    }
+
+    pub fn public_bus_port(&self) -> u16 {
+        self.bus.as_ref().map_or(self.port + 10_000, |bus| bus.port)
+    }
+
     pub fn url(&self) -> String {
-        format!("redis://127.0.0.1:{}", self.port)
+        format!("redis://127.0.0.1:{}", self.public_port())
     }
 
     pub fn socket(&self) -> String {
@@ -73,6 +123,7 @@ impl Server {
     pub fn ask(&self, commands: &str) -> String {
         let mut replies = Vec::new();
         if let Ok(mut socket) = UnixStream::connect(self.socket()) {
+            let _ = socket.set_read_timeout(Some(Duration::from_secs(60)));
             let _ = socket.write_all(format!("{commands}\r\n").as_bytes());
             // A server drops a command that is still blocked when its client hangs up.
             let _ = Read::by_ref(&mut socket).take(1).read_to_end(&mut replies);
@@ -94,10 +145,8 @@ impl Server {
         calls.map_or(0, |rest| rest.split(',').next().unwrap().parse().unwrap())
     }
 
-    /// Sends a signal, such as `STOP` or `CONT`.
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.process.as_ref().unwrap().id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(self.process.as_ref().unwrap(), name);
     }
 
     pub fn kill(&mut self) {
@@ -107,7 +156,7 @@ impl Server {
         }
     }
 
-    /// Starts it again on the same port, with whatever it last saved.
+    /// Starts it again on the same port, with whatever data and configuration it last saved.
     pub fn restart(&mut self) {
         self.kill();
         assert!((0..10).any(|_| self.launch()), "the server did not restart");
