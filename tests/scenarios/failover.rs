@@ -173,20 +173,8 @@ async fn the_promises_hold_when_a_replaced_cluster_primary_wakes_up() {
     survives_a_frozen_primary("cluster").await;
 }
 
-/// Moves the slot of `{x}` to the next primary, a key at a time.
 fn migrate(deployment: &Deployment) {
-    let index = deployment.primary_of("x").unwrap();
-    let (source, target) = (&deployment.servers[index], &deployment.servers[(index + 1) % 3]);
-    let slot = source.ask("CLUSTER KEYSLOT x")[1..].trim().to_owned();
-    assert_eq!(target.ask(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", source.id())), "+OK\r\n");
-    assert_eq!(source.ask(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", target.id())), "+OK\r\n");
-    while let Some(key) = source.ask(&format!("CLUSTER GETKEYSINSLOT {slot} 1")).lines().nth(2) {
-        source.ask(&format!("MIGRATE 127.0.0.1 {} {key} 0 5000", target.port));
-        std::thread::sleep(ms(10));
-    }
-    for primary in [target, source, &deployment.servers[(index + 2) % 3]] {
-        primary.ask(&format!("CLUSTER SETSLOT {slot} NODE {}", target.id()));
-    }
+    deployment.migrate("x", 1);
     std::thread::sleep(ms(300));
 }
 
@@ -324,4 +312,58 @@ async fn on_a_cluster_commands_split_by_node_and_transactions_keep_to_a_slot() {
                 && !server.ask("INFO errorstats").contains("CROSSSLOT")
         );
     }
+}
+
+/// Returns a client that last looked while the primary of `x` had no replica, and a guard that it took then.
+async fn client_that_missed_a_replicas_return(deployment: &mut Deployment) -> (Client, Guard) {
+    deployment.await_watchers();
+    let (primary, replica) = pair_of(deployment);
+    deployment.servers[replica].kill();
+    let client = Client::new(&deployment.url, ClientOptions::default().timeout(ms(2000))).unwrap();
+    let lock = client.lock_with("x", LockOptions::default().lease(ms(3000))).unwrap();
+    let guard = within(LONG, async {
+        loop {
+            if let Ok(guard) = lock.acquire().await {
+                return guard;
+            }
+        }
+    });
+    let guard = guard.await;
+    deployment.servers[replica].restart();
+    wait_until(|| deployment.servers[primary].ask("INFO replication").contains("state=online"));
+    (client, guard)
+}
+
+/// The positions of the primary of `x` and of its replica.
+fn pair_of(deployment: &Deployment) -> (usize, usize) {
+    let primary = deployment.primary_of("x").unwrap();
+    (primary, primary + deployment.servers.len() / 2)
+}
+
+/// Keeps the replica away, while the Sentinels or the Cluster still see it.
+fn shut_out_replica(primary: &Server) {
+    primary.ask("ACL SETUSER default -psync -sync\r\nCLIENT KILL TYPE replica");
+}
+
+#[tokio::test]
+async fn a_holder_that_only_renews_notices_a_new_replica() {
+    let mut deployment = Deployment::proxied("cluster", "");
+    let (_client, guard) = client_that_missed_a_replicas_return(&mut deployment).await;
+    let primary = &deployment.servers[pair_of(&deployment).0];
+    let waits = primary.calls_of("wait");
+    until(async || primary.calls_of("wait") > waits).await;
+    assert!(guard.held());
+    shut_out_replica(primary);
+    assert!(within(LONG, guard.ended()).await);
+}
+
+#[tokio::test]
+async fn a_client_that_was_idle_does_not_assume_that_its_primary_is_still_alone() {
+    let mut deployment = Deployment::proxied("cluster", "");
+    let (client, guard) = client_that_missed_a_replicas_return(&mut deployment).await;
+    guard.release().await.unwrap();
+    // Any request would have it look again.
+    sleep(ms(2100)).await;
+    shut_out_replica(&deployment.servers[pair_of(&deployment).0]);
+    assert_fails(client.lock("x").unwrap().try_acquire().await, Unavailable, "");
 }

@@ -249,3 +249,20 @@ async fn a_commit_that_arrives_after_its_message_went_back_does_nothing() {
     batch[10].transaction(blind).await.unwrap();
     await_counts(&queue, [1, 18, 0, 0]).await;
 }
+
+#[tokio::test]
+async fn a_send_of_a_large_body_leaves_the_reads_watched_until_the_commit() {
+    let rig = &Rig::single().await;
+    let (queue, runs) = (&rig.client.queue("q").unwrap(), &Cell::new(0));
+    let ran = rig.client.transaction(async |read, write| {
+        add_one(read, write.clone()).await?;
+        if runs.replace(runs.get() + 1) == 0 {
+            rig.call("SET n 10").await;
+        }
+        Ok::<_, Error>(_ = write.send(queue, "x".repeat(100_000)))
+    });
+    ran.await.unwrap();
+    assert_eq!((rig.int("INCRBY n 0").await, text(&next(queue).await).len()), (11, 100_000));
+    // Every EXEC ends the watch, so another before the commit's would leave a gap for a rival's write.
+    assert_eq!(rig.deployment.servers[0].calls_of("exec"), runs.get());
+}

@@ -1,5 +1,6 @@
 //! Talking to the server. Features know only a [`Router`]: send to this slot, or borrow for it.
 
+mod alone;
 mod cluster;
 mod dial;
 mod endpoint;

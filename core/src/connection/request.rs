@@ -157,6 +157,12 @@ impl Request {
         )
     }
 
+    /// Between MULTI and EXEC.
+    pub fn atomic(requests: &[Self]) -> Self {
+        let [multi, exec] = ["MULTI", "EXEC"].map(|name| Self::from(&Command::new(name)));
+        Self::joined(&[&[multi], requests, &[exec]].concat())
+    }
+
     /// For a node that is taking over a slot. The first reply is then that of `ASKING`.
     pub fn asking(&self) -> Self {
         Self::joined(&[(&Command::new("ASKING")).into(), self.clone()])
@@ -170,10 +176,6 @@ impl Request {
 
     pub(super) fn parts(&self) -> impl Iterator<Item = &Bytes> {
         std::iter::once(&self.first).chain(&self.rest)
-    }
-
-    pub fn commands(&self) -> usize {
-        self.replies
     }
 
     /// Its size in bytes.

@@ -31,6 +31,7 @@ pub struct Router {
     /// Keeps the first calls in order while they wait to learn whether this is a Cluster.
     gate: tokio::sync::Mutex<()>,
     at_gate: AtomicUsize,
+    pub(super) surveying: tokio::sync::Mutex<()>,
 }
 
 struct AtGate<'a>(&'a AtomicUsize);
@@ -43,13 +44,14 @@ impl Drop for AtGate<'_> {
 
 impl Router {
     pub fn new(endpoint: Arc<Endpoint>) -> Self {
-        let (gate, at_gate) = Default::default();
+        let (gate, at_gate, surveying) = Default::default();
         Self {
             pool: Pool::new(endpoint.clone()),
             endpoint,
             links: Mutex::new(Some(Vec::new())),
             gate,
             at_gate,
+            surveying,
         }
     }
 

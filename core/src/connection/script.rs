@@ -103,7 +103,8 @@ impl<'a> Invocation<'a> {
         verb: &str,
         script: &str,
     ) -> Result<Vec<Reply>> {
-        let replicas = if self.durability == Durability::Primary { 0 } else { router.known_replicas(slot) };
+        let footing = (self.durability != Durability::Primary).then(|| router.footing(slot));
+        let replicas = footing.as_ref().map_or(0, |footing| footing.replicas);
         let request = match self.before {
             Some(before) => Request::joined(&[before.clone(), self.request(verb, script)]),
             None => self.request(verb, script),
@@ -112,6 +113,12 @@ impl<'a> Invocation<'a> {
         {
             Err(broken) if broken.unconfirmed.is_some() && self.durability == Durability::ReplicasIfAble => {
                 Ok(broken.replies)
+            }
+            Ok(replies)
+                if self.durability == Durability::Replicas
+                    && !matches!(replies.last(), Some(Reply::Error(_))) =>
+            {
+                router.vouch_for(slot, &footing.expect("it is durable")).await.map(|()| replies)
             }
             sent => Ok(sent?),
         }

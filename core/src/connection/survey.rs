@@ -3,15 +3,17 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use super::{Broken, Command, Endpoint, Node, Reply, Request, Router, Slot};
+use super::{Command, Endpoint, Node, Reply, Request, Router, Slot};
 use crate::lease::Moment;
 use crate::{Error, ErrorKind, Result, locked};
 
 /// How far a server's clock may step back, or lag the one that it replaces, without breaking a promise.
 pub const CLOCK_BOUND: Duration = Duration::from_secs(5);
-const REFRESH: Duration = Duration::from_secs(5);
+const REFRESH: Duration = Duration::from_secs(4);
 /// For a primary that can fail over and has no replica, since one is likely on its way.
 const EAGER_REFRESH: Duration = Duration::from_secs(1);
+/// How long after a refresh is due others may still take it that a primary has no replica.
+const GRACE: Duration = Duration::from_secs(1);
 /// A replica reports each second. One that has not for this many has vanished.
 const MAX_LAG_SECONDS: u64 = 2;
 
@@ -38,6 +40,8 @@ pub struct Survey {
     evicts: Evicts,
     /// How many replicas must have a write before it counts.
     pub replicas: usize,
+    /// After this, a replica could have come and taken over unseen.
+    pub(super) trusted_until: Moment,
 }
 
 /// What a server has turned out to lack. Each is logged once.
@@ -51,6 +55,10 @@ impl Survey {
     /// The server's time in milliseconds since 1970. The client's own calendar clock plays no part.
     pub fn server_now(&self) -> u64 {
         self.server_millis + self.received.elapsed().as_millis() as u64
+    }
+
+    pub(super) fn shows_it_alone(&self) -> bool {
+        self.replicas == 0 && Moment::now() < self.trusted_until
     }
 
     fn endangers(&self, keeps: Keeps) -> bool {
@@ -120,7 +128,7 @@ impl Endpoint {
         else {
             return 0;
         };
-        if live > 0 || before.is_some_and(|before| before.replicas == 0) {
+        if live > 0 || before.is_some_and(|before| before.shows_it_alone()) {
             return live.min(1);
         }
         if self.is_managed() {
@@ -133,7 +141,7 @@ impl Endpoint {
                 return 1;
             }
         }
-        if before.is_some() {
+        if before.is_some_and(|before| before.replicas > 0) {
             tracing::warn!(
                 "{} has lost its replicas; locks and messages now depend on it alone",
                 node.address()
@@ -169,7 +177,8 @@ impl Router {
         let evicts = eviction(&info).filter(|_| !endpoint.options.allow_eviction).unwrap_or(Evicts::Nothing);
         let replicas = endpoint.replicas_to_await(&node, &info, before).await;
         let fresh_for = if replicas == 0 && endpoint.is_managed() { EAGER_REFRESH } else { REFRESH };
-        let survey = Survey { server_millis, received, refresh_at: received + fresh_for, evicts, replicas };
+        let (refresh_at, trusted_until) = (received + fresh_for, received + fresh_for + GRACE);
+        let survey = Survey { server_millis, received, refresh_at, evicts, replicas, trusted_until };
         // What was learnt about a primary that has just been replaced must not count.
         let current = node.epoch() == epoch;
         *locked(&node.survey) = current.then_some(survey);
@@ -190,24 +199,6 @@ impl Router {
             survey.refresh_at = now + self.endpoint.timeout;
         }
         Box::pin(self.survey(slot)).await
-    }
-
-    /// What is known of a slot's replicas, however old, for a request that has no time to ask.
-    pub(super) fn known_replicas(&self, slot: Slot) -> usize {
-        let unknown = || self.endpoint.options.replicas.unwrap_or(self.endpoint.is_managed().into());
-        locked(&self.endpoint.node(slot).survey).map_or_else(unknown, |survey| survey.replicas)
-    }
-
-    /// Lets a write that no replica confirmed count after all, if its primary may now go on alone.
-    pub async fn go_on_alone(
-        &self,
-        slot: Slot,
-        sent: Result<Vec<Reply>, Broken>,
-    ) -> Result<Vec<Reply>, Broken> {
-        let Err(Broken { unconfirmed: Some(epoch), .. }) = sent else { return sent };
-        let alone = Box::pin(self.survey(slot)).await.is_ok_and(|survey| survey.replicas == 0)
-            && self.endpoint.node(slot).epoch() == epoch;
-        sent.or_else(|broken| if alone { Ok(broken.replies) } else { Err(broken) })
     }
 
     pub async fn refuse_eviction(&self, slot: Slot, keeps: Keeps) -> Result<Survey> {

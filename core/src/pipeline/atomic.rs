@@ -4,11 +4,10 @@ use super::commands::Encoded;
 use crate::command::{OneSlot, access};
 use crate::connection::{Broken, Patience, Request};
 use crate::session::Session;
-use crate::{Command, Error, ErrorKind, Reply, Result};
+use crate::{Error, ErrorKind, Reply, Result};
 
 pub fn request(commands: &Encoded) -> Request {
-    let [multi, exec] = ["MULTI", "EXEC"].map(|name| Request::from(&Command::new(name)));
-    Request::joined(&[multi, commands.request(0..commands.len()), exec])
+    Request::atomic(&[commands.request(0..commands.len())])
 }
 
 /// The commands' replies, or `None` if a watched key had changed. `Unavailable` means that nothing ran.

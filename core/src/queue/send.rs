@@ -52,7 +52,7 @@ pub struct Batch {
     /// Empty if no message has any.
     pub details: List,
     pub keys: Vec<String>,
-    /// Must reach the server ahead of the script.
+    /// Must run ahead of the script, between MULTI and EXEC.
     pub staging: Option<Request>,
 }
 
@@ -82,13 +82,11 @@ fn envelope_for(id: MessageId, position: usize, Outgoing { body, options }: &Out
 /// between the two leaves nothing, and a late copy cannot touch bodies that are in use.
 fn staging(key: &str, ttl: Duration, bodies: &[(usize, &Bytes)]) -> Request {
     let mut request = Request::builder();
-    request.push(&[&Command::new("MULTI")]);
     request.begin(2 + bodies.len() * 2).arg(b"HSET").arg(key.as_bytes());
     for (position, body) in bodies {
         request.arg(itoa::Buffer::new().format(*position).as_bytes()).shared_arg(body);
     }
     request.push(&[&Command::new("PEXPIRE").arg(key).int(ttl.as_millis())]);
-    request.push(&[&Command::new("EXEC")]);
     request.finish()
 }
 
@@ -134,6 +132,7 @@ impl Batch {
         let (keys, number) = (&spec.keys, session.next_number());
         let receipt = keys.receipt(sender);
         let details = if self.details.is_empty() { Vec::new() } else { self.details.encode() };
+        let staging = self.staging.clone().map(|staging| Request::atomic(&[staging]));
         let invoke = |attempt: Attempt| {
             keys.invoke(&SEND, &[&receipt], &self.keys)
                 .int(attempt.deadline)
@@ -144,7 +143,7 @@ impl Batch {
                 .arg(&details)
                 .int(spec.count)
                 .then_args(&self.envelopes)
-                .after(self.staging.as_ref())
+                .after(staging.as_ref())
                 .kept_by(Durability::Replicas)
         };
         // A copy that went unanswered may yet find the partition open.

@@ -194,9 +194,11 @@ impl Attempts {
         let sends_any = !sends.is_empty();
         let script =
             if scripted { Some(Script::new(&self.session, condition, &writes, sends).await?) } else { None };
-        let mut list = CommandList::default();
-        script.iter().for_each(|script| list.push(&script.command, |_| None));
-        let commit = if scripted { atomic::request(&list.finish()?) } else { atomic::request(&plain) };
+        // Large bodies go inside the one MULTI, since any EXEC ends the watch.
+        let request = match &script {
+            Some(script) => Request::atomic(&[&script.staging[..], &[(&script.command).into()]].concat()),
+            None => atomic::request(&plain),
+        };
         if self.session.endpoint.is_cluster() {
             for command in script.as_ref().map_or(&writes[..], |script| std::slice::from_ref(&script.command))
             {
@@ -210,14 +212,12 @@ impl Attempts {
         }
 
         let slot = locked(&self.slot).slot();
-        let replicas = if sends_any { calls.recent_survey(slot).await?.replicas } else { 0 };
-        let parts: Vec<_> = script.iter().flat_map(|script| script.staging.clone()).collect();
-        let (staged, request) = (
-            parts.iter().map(Request::commands).sum::<usize>(),
-            Request::joined(&[parts, vec![commit]].concat()),
-        );
+        if sends_any {
+            calls.recent_survey(slot).await?;
+        }
+        let footing = sends_any.then(|| calls.footing(slot));
         let bytes = request.len();
-        let sent = self.exchange(request, replicas).await.map(|mut replies| replies.split_off(staged));
+        let sent = self.exchange(request, footing.as_ref().map_or(0, |footing| footing.replicas)).await;
         let replies = match atomic::outcome(sent, bytes) {
             Ok(Some(replies)) => replies,
             Ok(None) => return Ok(Commit::Conflict),
@@ -233,6 +233,9 @@ impl Attempts {
             None => Some(replies),
         };
         let Some(replies) = replies else { return Ok(Commit::Conflict) };
+        if let Some(footing) = &footing {
+            calls.vouch_for(slot, footing).await?;
+        }
         plain
             .verdict(replies, true)
             .map(|_| Commit::Stood)
