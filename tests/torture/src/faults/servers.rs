@@ -1,0 +1,168 @@
+//! Faults of the servers, within what docs/deployment.md says that locks and queues survive: each strikes a
+//! deployment that is whole, so a primary never fails together with its replica.
+
+use std::collections::BTreeSet;
+use std::thread::sleep;
+use std::time::Duration;
+
+use fastrand::Rng;
+use redkit_tests::{Deployment, Stall, contains, wait_until};
+
+use super::health::{ask_sentinel, await_whole, is_primary, replica_of};
+use super::network::{Network, cut_off};
+use super::{Fault, linger};
+use crate::history::Time;
+use crate::run::{CLIENT, Run};
+
+/// How long clients get to notice that a replica is back, before it may have to take over.
+const NOTICE: Duration = Duration::from_secs(2);
+
+pub struct Servers<'a> {
+    run: &'a Run,
+    deployment: &'a mut Deployment,
+    network: &'a Network,
+    primaries: Vec<usize>,
+    /// The replicas have all that was written before this.
+    replicated: Time,
+    noticed: Time,
+}
+
+fn is_peer(opening: &[u8]) -> bool {
+    !contains(opening, CLIENT.as_bytes())
+}
+
+impl<'a> Servers<'a> {
+    pub fn new(run: &'a Run, deployment: &'a mut Deployment, network: &'a Network) -> Self {
+        let (replicated, primaries) = (run.now(), await_whole(deployment));
+        Self { run, deployment, network, primaries, replicated, noticed: Time::ZERO }
+    }
+
+    /// Waits until the deployment is whole. Any failover since the last time is recorded, meant or not.
+    pub fn settle(&mut self) {
+        let began = self.run.now();
+        let primaries = await_whole(self.deployment);
+        if primaries != self.primaries {
+            self.run.history().failovers.push(self.run.since(self.replicated));
+            self.noticed = self.run.now() + NOTICE;
+        }
+        (self.primaries, self.replicated) = (primaries, began);
+    }
+
+    pub fn strike(&mut self, fault: Fault, random: &mut Rng) -> bool {
+        if !matches!(fault, Fault::FillServer | Fault::FreezeSentinel | Fault::MigrateSlot) {
+            sleep(self.noticed.saturating_sub(self.run.now()));
+        }
+        self.settle();
+        let primary = *random.choice(&self.primaries).unwrap();
+        let replica = replica_of(self.deployment, &self.deployment.servers[primary]);
+        match (fault, replica) {
+            (Fault::FillServer | Fault::FreezeServer | Fault::RestartServer, _) => {
+                self.hinder(fault, primary, random)
+            }
+            (Fault::MigrateSlot, _) => {
+                let keys = self.deployment.servers[primary].ask("KEYS redkit:*");
+                let tags = BTreeSet::from_iter(keys.lines().filter_map(|key| key.split(['{', '}']).nth(1)));
+                let Some(tag) = random.choice(tags) else { return false };
+                self.deployment.migrate(tag, random.usize(5..50));
+            }
+            (Fault::FreezeSentinel, _) => {
+                let sentinel = random.choice(&self.deployment.sentinels).unwrap();
+                sentinel.signal("STOP");
+                linger(random, 300..1500);
+                sentinel.signal("CONT");
+            }
+            (_, Some(replica)) => self.part(fault, primary, replica, random),
+            (_, None) => return false,
+        }
+        self.settle();
+        if matches!(fault, Fault::RestartServer | Fault::KillReplica | Fault::CutReplica) && replica.is_some()
+        {
+            self.noticed = self.run.now() + NOTICE;
+        }
+        true
+    }
+
+    fn hinder(&mut self, fault: Fault, primary: usize, random: &mut Rng) {
+        let is_alone = self.deployment.servers.len() == 1;
+        let server = &mut self.deployment.servers[primary];
+        match fault {
+            Fault::FillServer => {
+                server.ask("CONFIG SET maxmemory 1");
+                linger(random, 200..1500);
+                server.ask("CONFIG SET maxmemory 0");
+            }
+            Fault::FreezeServer => {
+                server.signal("STOP");
+                linger(random, 100..if is_alone { 3000 } else { 900 });
+                server.signal("CONT");
+            }
+            _ => server.restart(),
+        }
+    }
+
+    /// Comes between a primary and its replica.
+    fn part(&mut self, fault: Fault, primary: usize, replica: usize, random: &mut Rng) {
+        let await_failover =
+            |deployment: &Deployment| wait_until(|| is_primary(&deployment.servers[replica]));
+        let Deployment { servers, sentinels, .. } = &mut *self.deployment;
+        match fault {
+            Fault::KillReplica => {
+                servers[replica].kill();
+                linger(random, 500..3000);
+                servers[replica].restart();
+            }
+            Fault::CutReplica => {
+                let is_replica = |opening: &[u8]| is_peer(opening) && !contains(opening, b"sentinel");
+                let _cut = self.network.fronts[primary].stall(is_replica);
+                linger(random, 200..3500);
+            }
+            Fault::KillPrimary => {
+                servers[primary].kill();
+                await_failover(self.deployment);
+                self.deployment.servers[primary].restart();
+            }
+            Fault::FreezePrimary => {
+                servers[primary].signal("STOP");
+                await_failover(self.deployment);
+                linger(random, 0..500);
+                self.deployment.servers[primary].signal("CONT");
+            }
+            Fault::SplitBrain => {
+                let _cuts = self.split(primary, random);
+                await_failover(self.deployment);
+                linger(random, 1000..2500);
+            }
+            _ => wait_until(|| {
+                match sentinels.first() {
+                    Some(sentinel) => ask_sentinel(sentinel, "SENTINEL FAILOVER main"),
+                    None => servers[replica].ask("CLUSTER FAILOVER"),
+                };
+                (0..100).any(|_| {
+                    sleep(Duration::from_millis(50));
+                    is_primary(&servers[replica])
+                })
+            }),
+        }
+    }
+
+    fn split(&self, primary: usize, random: &mut Rng) -> Vec<Stall> {
+        let (servers, fronts) = (&self.deployment.servers, &self.network.fronts);
+        let mut cuts = vec![fronts[primary].stall(is_peer)];
+        if let Some(own_bus) = &servers[primary].bus {
+            cuts.push(own_bus.stall(|_| true));
+            for bus in servers.iter().flat_map(|server| &server.bus) {
+                let name = servers[primary].id();
+                cuts.push(bus.stall(move |opening| contains(opening, name.as_bytes())));
+            }
+        }
+        // Each driver is on one side, or on the other, or reaches both.
+        let turn = random.usize(..3);
+        for seat in 0..self.run.plan.drivers.len() {
+            let is_cut = |front: usize| [front == primary, front != primary, false][(seat + turn) % 3];
+            cuts.extend(
+                (0..fronts.len()).filter(|&front| is_cut(front)).map(|front| cut_off(seat, &fronts[front])),
+            );
+        }
+        cuts
+    }
+}
