@@ -6,9 +6,7 @@ use crate::connection::{Credentials, Dialer, Endpoint, Server, Slot};
 use crate::fork::PerProcess;
 use crate::keys::Namespace;
 use crate::session::Session;
-use crate::{
-    Command, Error, Lock, LockOptions, Queue, QueueOptions, Reply, Result, Worker, command, limits, queue,
-};
+use crate::{Command, Error, Queue, QueueOptions, Reply, Result, Worker, command, limits, queue};
 
 /// Connects to a server with default options, and checks that it answers.
 pub async fn connect(url: &str) -> Result<Client> {
@@ -21,7 +19,7 @@ pub async fn connect(url: &str) -> Result<Client> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ClientOptions {
-    /// Goes in front of every lock's and queue's name. Commands are sent as they are.
+    /// Goes in front of the name of every lock, queue, cache, filter and limiter. Commands are sent as they are.
     pub namespace: String,
     /// How long a call tries to reach the server, or bears its silence. Default: 5 s.
     pub timeout: Duration,
@@ -140,16 +138,6 @@ impl Client {
         command::call(&*self.session()?, command).await
     }
 
-    /// The lock whose key is `name`, with default options.
-    pub fn lock(&self, name: &str) -> Result<Lock> {
-        self.lock_with(name, LockOptions::default())
-    }
-
-    /// The lock whose key is `name`.
-    pub fn lock_with(&self, name: &str, options: LockOptions) -> Result<Lock> {
-        Lock::new(self.clone(), self.0.namespace.name("a lock's name", name)?, options)
-    }
-
     /// The queue whose list of ready messages is `name`, with default options.
     pub fn queue(&self, name: &str) -> Result<Queue> {
         self.queue_with(name, QueueOptions::default())
@@ -195,6 +183,10 @@ impl Client {
         if let Some(session) = self.0.session.get() {
             session.flush().await;
         }
+    }
+
+    pub(crate) fn namespace(&self) -> &Namespace {
+        &self.0.namespace
     }
 
     pub(crate) fn session(&self) -> Result<Arc<Session>> {

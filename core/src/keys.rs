@@ -1,9 +1,15 @@
 //! How names become keys.
 
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+
 use crate::connection::{Slot, hash_tag};
 use crate::{Error, Result, limits};
 
-/// The prefix of every lock's and queue's keys.
+/// Keeps a caller's text from spelling the name of another key, or a hash tag.
+pub const SEPARATORS: &AsciiSet = &BRACES.add(b':');
+const BRACES: &AsciiSet = &CONTROLS.add(b'%').add(b'{').add(b'}');
+
+/// The prefix of all of redkit's own keys.
 #[derive(Clone, Debug)]
 pub struct Namespace(String);
 
@@ -14,6 +20,27 @@ pub struct Name {
     pub slot: Slot,
     companions: String,
     namespace_length: usize,
+}
+
+/// A name that has a key for each of many members, each in a slot of its own.
+#[derive(Debug)]
+pub struct Family {
+    name: String,
+    prefix: String,
+}
+
+impl Family {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What is added to its end stays in its slot.
+    pub fn member(&self, member: &[u8]) -> Result<String> {
+        limits::key(member)?;
+        let mut key = String::with_capacity(self.prefix.len() + member.len() + 1);
+        key.extend([&*self.prefix].into_iter().chain(percent_encode(member, BRACES)).chain(["}"]));
+        Ok(key)
+    }
 }
 
 impl Namespace {
@@ -47,6 +74,12 @@ impl Namespace {
         Ok(Name { key, slot, companions, namespace_length: prefix.len() })
     }
 
+    pub fn family(&self, role: &str, what: &str, name: &str) -> Result<Family> {
+        limits::name(what, name)?;
+        let prefix = format!("{}redkit:{role}:{{{}:", self.0, percent_encode(name.as_bytes(), SEPARATORS));
+        Ok(Family { name: [&self.0, name].concat(), prefix })
+    }
+
     /// A glob for the keys that go on with `start`.
     pub fn pattern(&self, start: &str) -> String {
         self.0.chars().chain(start.chars()).flat_map(|char| ['\\', char]).chain(['*']).collect()
@@ -54,7 +87,7 @@ impl Namespace {
 
     /// The name whose own key this would be.
     pub fn name_of<'a>(&self, key: &'a str) -> Option<&'a str> {
-        key.strip_prefix(&self.0).filter(|name| !name.is_empty() && !name.starts_with("redkit:{"))
+        key.strip_prefix(&self.0).filter(|name| !name.is_empty() && !name.starts_with("redkit:"))
     }
 
     /// The name whose companion this is, in one of `roles`.
@@ -67,6 +100,11 @@ impl Namespace {
 }
 
 impl Name {
+    /// Without the namespace.
+    pub fn as_given(&self) -> &str {
+        &self.key[self.namespace_length..]
+    }
+
     /// A key in the same slot and namespace. `role` must hold no braces.
     pub fn companion(&self, role: &str) -> String {
         [&self.companions, role].concat()

@@ -17,6 +17,8 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod bloom;
+mod cache;
 mod client;
 mod command;
 mod connection;
@@ -27,6 +29,7 @@ pub mod fuzz;
 mod keeper;
 mod keys;
 mod lease;
+mod limiter;
 mod limits;
 mod lock;
 mod pack;
@@ -38,11 +41,14 @@ pub mod seam;
 mod session;
 mod transaction;
 
+pub use bloom::Bloom;
+pub use cache::{Cache, CacheOptions};
 pub use client::{Client, ClientOptions, connect};
 pub use command::{Arg, Commands, FromReply, Scan, ScanOptions, Value};
 pub use connection::{Command, Reply};
 pub use error::{Error, ErrorKind, Result};
-pub use lock::{Guard, Lock, LockOptions};
+pub use limiter::{Admission, RateLimiter, RateOptions};
+pub use lock::{Guard, Lock, LockKind, LockOptions, LockOwner, LockState, Party, RwLock};
 pub use pipeline::Pipeline;
 pub use pubsub::{Event, Published, SubscribeOptions, Subscription};
 pub use queue::{

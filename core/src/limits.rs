@@ -38,6 +38,13 @@ pub fn name(what: &str, value: &str) -> Result<()> {
     }
 }
 
+pub fn key(value: &[u8]) -> Result<()> {
+    match value.len() {
+        0..=MAX_NAME_BYTES => Ok(()),
+        long => Err(Error::invalid(format!("a key must be at most {MAX_NAME_BYTES} bytes, not {long}"))),
+    }
+}
+
 /// When a wait that starts now ends, or `None` if it is too long ever to end.
 pub fn end_of(wait: Duration) -> Option<tokio::time::Instant> {
     (wait <= MAX_DURATION).then(|| tokio::time::Instant::now() + wait)

@@ -12,12 +12,14 @@ use crate::connection::{Endpoint, Router};
 use crate::fork::Origin;
 use crate::keeper::{Keeper, drained};
 use crate::keys::Namespace;
-use crate::{Error, Result, command, limits, lock, queue};
+use crate::{Error, Result, cache, command, limits, lock, queue};
 
 pub struct Session {
     /// 128 random bits in hex. Every id that this session makes starts with it.
     pub id: String,
     pub origin: Origin,
+    /// `<host>/<process>`, for operators.
+    pub whereabouts: String,
     pub namespace: Namespace,
     pub endpoint: Arc<Endpoint>,
     /// The callers' connections.
@@ -29,6 +31,8 @@ pub struct Session {
     pub keeper: Keeper,
     pub scripts: command::KnownScripts,
     pub holds: lock::Holds,
+    pub owned: lock::Owned,
+    pub loads: cache::Loads,
     pub wakeups: lock::Wakeups,
     pub outboxes: queue::Outboxes,
     /// Set when closing begins, to the time by which handlers must have finished.
@@ -45,10 +49,15 @@ fn random() -> Result<u128> {
 
 impl Session {
     pub fn new(endpoint: Endpoint, namespace: Namespace) -> Result<Self> {
-        let endpoint = Arc::new(endpoint);
+        let (endpoint, host) = (Arc::new(endpoint), hostname::get().unwrap_or_default());
         Ok(Self {
             id: format!("{:032x}", random()?),
             origin: Origin::here(),
+            whereabouts: format!(
+                "{}/{}",
+                host.to_string_lossy().replace(char::is_whitespace, "-"),
+                std::process::id()
+            ),
             namespace,
             calls: Router::new(endpoint.clone()),
             upkeep: Router::new(endpoint.clone()),
@@ -57,6 +66,8 @@ impl Session {
             keeper: Keeper::default(),
             scripts: command::KnownScripts::default(),
             holds: lock::Holds::default(),
+            owned: lock::Owned::default(),
+            loads: cache::Loads::default(),
             wakeups: lock::Wakeups::default(),
             outboxes: queue::Outboxes::new(random()?),
             stop_workers_by: watch::Sender::new(None),

@@ -4,37 +4,31 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use ErrorKind::*;
 use futures_util::future::join_all;
 
+use crate::kinds::*;
 use crate::support::*;
 
-/// Joins the line, and when its turn comes logs `label` and releases.
-fn queue_up(lock: &Lock, log: &Log, label: &str) -> tokio::task::JoinHandle<()> {
-    let (lock, log, label) = (lock.clone(), log.clone(), label.to_owned());
-    tokio::spawn(async move {
-        let guard = lock.acquire().await.unwrap();
-        log.push(label);
-        guard.release().await.unwrap();
-    })
-}
-
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn tasks_that_share_one_lock_exclude_each_other_and_fences_grow() {
-    let rig = Rig::new().await;
-    let locks = [rig.direct(), rig.direct()].map(|client| client.lock("x").unwrap());
-    let (inside, last_fence) = (Arc::new(AtomicU64::new(0)), Arc::new(AtomicU64::new(0)));
-    let tasks = (0..8).map(|task| {
-        let (lock, inside, last_fence) = (locks[task % 2].clone(), inside.clone(), last_fence.clone());
-        tokio::spawn(async move {
-            for _ in 0..100 {
-                let guard = lock.acquire().await.unwrap();
-                assert_eq!(inside.fetch_add(1, SeqCst), 0);
-                assert!(last_fence.swap(guard.fence(), SeqCst) < guard.fence() && guard.fence() < 1 << 53);
-                tokio::task::yield_now().await;
-                inside.fetch_sub(1, SeqCst);
-                guard.release().await.unwrap();
-            }
-        })
+#[test]
+fn tasks_that_share_one_lock_exclude_each_other_and_fences_grow() {
+    each(EXCLUSIVE, async |rig| {
+        let locks = [rig.direct(), rig.direct()].map(|client| rig.lock(&client, "x"));
+        let (inside, last_fence) = (Arc::new(AtomicU64::new(0)), Arc::new(AtomicU64::new(0)));
+        let tasks = (0..8).map(|task| {
+            let (lock, inside, last_fence) = (locks[task % 2].clone(), inside.clone(), last_fence.clone());
+            tokio::spawn(async move {
+                for _ in 0..100 {
+                    let guard = lock.acquire().await.unwrap();
+                    assert_eq!(inside.fetch_add(1, SeqCst), 0);
+                    assert!(
+                        last_fence.swap(guard.fence(), SeqCst) < guard.fence() && guard.fence() < 1 << 53
+                    );
+                    tokio::task::yield_now().await;
+                    inside.fetch_sub(1, SeqCst);
+                    guard.release().await.unwrap();
+                }
+            })
+        });
+        join_all(tasks).await.into_iter().for_each(|task| task.unwrap());
     });
-    join_all(tasks).await.into_iter().for_each(|task| task.unwrap());
 }
 
 #[tokio::test]
@@ -47,18 +41,19 @@ async fn fences_grow_when_the_clock_steps_back() {
     assert_eq!(lock.acquire().await.unwrap().fence(), ahead + 1);
 }
 
-#[tokio::test]
-async fn waiters_are_served_in_order_and_a_releaser_goes_to_the_back() {
-    let rig = Rig::new().await;
-    let (lock, log) = (rig.client.lock("x").unwrap(), Log::new());
-    let guard = lock.acquire().await.unwrap();
-    for (waiting, label) in numbers(10).iter().enumerate() {
-        queue_up(&rig.direct().lock("x").unwrap(), &log, label);
-        rig.await_waiters("x", waiting as i64 + 1).await;
-    }
-    guard.release().await.unwrap();
-    let _again = lock.acquire().await.unwrap();
-    assert_eq!(log.all(), numbers(10));
+#[test]
+fn waiters_are_served_in_order_and_a_releaser_goes_to_the_back() {
+    each(EXCLUSIVE, async |rig| {
+        let (lock, log) = (rig.rival("x"), Log::new());
+        let guard = lock.acquire().await.unwrap();
+        for (waiting, label) in numbers(10).iter().enumerate() {
+            queue_up(&rig.lock(&rig.direct(), "x"), &log, label);
+            rig.await_waiters("x", waiting + 1).await;
+        }
+        guard.release().await.unwrap();
+        let _again = lock.acquire().await.unwrap();
+        assert_eq!(log.all(), numbers(10));
+    });
 }
 
 #[tokio::test]
@@ -81,72 +76,78 @@ async fn a_hand_off_needs_no_polling() {
     assert!(rig.script_calls() - before < 20 * per_turn + 15 && started.elapsed() < ms(10_000));
 }
 
-#[tokio::test]
-async fn a_live_waiter_keeps_its_place_for_longer_than_a_dead_one_would() {
-    let rig = Rig::new().await;
-    let (lock, log) = (rig.client.lock("x").unwrap(), Log::new());
-    let guard = lock.acquire().await.unwrap();
-    queue_up(&lock, &log, "early");
-    rig.await_waiters("x", 1).await;
-    // Blocks the runtime too: the keeper does the waiting.
-    std::thread::sleep(ms(7000));
-    queue_up(&rig.direct().lock("x").unwrap(), &log, "late");
-    rig.await_waiters("x", 2).await;
-    guard.release().await.unwrap();
-    assert_eq!(log.first(2).await, ["early", "late"]);
-}
-
-#[tokio::test]
-async fn a_busy_lock_times_out_and_leaves_no_ghost() {
-    let rig = Rig::new().await;
-    let lock = rig.client.lock_with("x", LockOptions::default().wait(ms(200))).unwrap();
-    let guard = lock.acquire().await.unwrap();
-    assert!(lock.try_acquire().await.unwrap().is_none());
-    let started = Instant::now();
-    assert_fails(lock.acquire().await, LockTimeout, "\"x\"");
-    assert!(started.elapsed() >= ms(200));
-    assert_fails(lock.acquire_within(Duration::ZERO).await, LockTimeout, "busy");
-    guard.release().await.unwrap();
-    assert!(lock.try_acquire().await.unwrap().is_some());
-}
-
-#[tokio::test]
-async fn the_lock_stays_held_while_the_runtime_is_blocked() {
-    let rig = Rig::new().await;
-    let lock = rig.client.lock_with("x", LockOptions::default().lease(ms(1000))).unwrap();
-    let guard = lock.acquire().await.unwrap();
-    std::thread::sleep(ms(3200));
-    guard.check().unwrap();
-    assert!(lock.try_acquire().await.unwrap().is_none());
-    guard.release().await.unwrap();
-}
-
-#[tokio::test]
-async fn a_lock_that_was_handed_over_is_renewed_past_its_grace() {
-    let rig = Rig::new().await;
-    let lock = rig.client.lock("x").unwrap();
-    let first = lock.acquire().await.unwrap();
-    let release = async {
-        rig.await_waiters("x", 1).await;
-        first.release().await.unwrap();
-    };
-    let second = tokio::join!(lock.acquire(), release).0.unwrap();
-    until(async || rig.int("PTTL x").await > 20_000).await;
-    second.check().unwrap();
-}
-
-#[tokio::test]
-async fn max_hold_ends_a_live_holders_turn() {
-    let rig = Rig::new().await;
-    for lease in [ms(900), LONG] {
-        let lock = rig.client.lock_with("x", LockOptions::default().lease(lease).max_hold(ms(1500))).unwrap();
-        let started = Instant::now();
+#[test]
+fn a_live_waiter_keeps_its_place_for_longer_than_a_dead_one_would() {
+    each(EXCLUSIVE, async |rig| {
+        let (lock, log) = (rig.rival("x"), Log::new());
         let guard = lock.acquire().await.unwrap();
-        let rival = within(ms(5000), lock.acquire()).await.unwrap();
-        assert!(!guard.held() && started.elapsed() > ms(1300));
-        assert_fails(guard.release().await, LockLost, "max_hold");
-        rival.release().await.unwrap();
-    }
+        queue_up(&lock, &log, "early");
+        rig.await_waiters("x", 1).await;
+        // Blocks the runtime too: the keeper does the waiting.
+        std::thread::sleep(ms(7000));
+        queue_up(&rig.lock(&rig.direct(), "x"), &log, "late");
+        rig.await_waiters("x", 2).await;
+        guard.release().await.unwrap();
+        assert_eq!(log.first(2).await, ["early", "late"]);
+    });
+}
+
+#[test]
+fn a_busy_lock_times_out_and_leaves_no_ghost() {
+    each(EXCLUSIVE, async |rig| {
+        let lock = rig.kind.lock_with(&rig.client, "x", LockOptions::default().wait(ms(200)));
+        let guard = lock.acquire().await.unwrap();
+        assert!(lock.try_acquire().await.unwrap().is_none());
+        let started = Instant::now();
+        assert_fails(lock.acquire().await, LockTimeout, "x\"");
+        assert!(started.elapsed() >= ms(200));
+        assert_fails(lock.acquire_within(Duration::ZERO).await, LockTimeout, "busy");
+        guard.release().await.unwrap();
+        assert!(lock.try_acquire().await.unwrap().is_some());
+    });
+}
+
+#[test]
+fn the_lock_stays_held_while_the_runtime_is_blocked() {
+    each(EXCLUSIVE, async |rig| {
+        let lock = rig.leased(&rig.client, "x", ms(1000));
+        let guard = lock.acquire().await.unwrap();
+        std::thread::sleep(ms(3200));
+        guard.check().unwrap();
+        assert!(lock.try_acquire().await.unwrap().is_none());
+        guard.release().await.unwrap();
+    });
+}
+
+#[test]
+fn a_lock_that_was_handed_over_is_renewed_past_its_grace() {
+    each(EXCLUSIVE, async |rig| {
+        let lock = rig.rival("x");
+        let first = lock.acquire().await.unwrap();
+        let release = async {
+            rig.await_waiters("x", 1).await;
+            first.release().await.unwrap();
+        };
+        let second = tokio::join!(lock.acquire(), release).0.unwrap();
+        until(async || rig.state("x").await.holders[0].expires_in > Some(ms(20_000))).await;
+        second.check().unwrap();
+    });
+}
+
+#[test]
+fn max_hold_ends_a_live_holders_turn() {
+    each(EXCLUSIVE, async |rig| {
+        for lease in [ms(900), LONG] {
+            let lock =
+                rig.kind.lock_with(&rig.client, "x", LockOptions::default().lease(lease).max_hold(ms(1500)));
+            let started = Instant::now();
+            let guard = lock.acquire().await.unwrap();
+            let rival = within(ms(5000), lock.acquire()).await.unwrap();
+            assert!(!guard.held() && started.elapsed() > ms(1300));
+            assert_fails(guard.release().await, LockLost, "max_hold");
+            rival.release().await.unwrap();
+        }
+    });
 }
 
 #[tokio::test]
@@ -165,33 +166,37 @@ async fn plain_set_nx_locks_and_ours_exclude_each_other() {
     guard.release().await.unwrap();
 }
 
-#[tokio::test]
-async fn a_deleted_lock_is_reported_lost_and_never_retaken() {
-    let rig = Rig::new().await;
-    let renewed =
-        rig.client.lock_with("x", LockOptions::default().lease(ms(1500))).unwrap().acquire().await.unwrap();
-    let unaware = rig.client.lock("y").unwrap().acquire().await.unwrap();
-    rig.call("MSET x thief y thief").await;
-    assert!(renewed.ended().await);
-    assert_fails(renewed.check(), LockLost, "overwritten");
-    assert_fails(renewed.release().await, LockLost, "overwritten");
-    assert_fails(unaware.release().await, LockLost, "overwritten");
-    rig.client.flush().await;
-    assert_eq!(rig.call("MGET x y").await, Reply::Array(vec![Reply::Bulk("thief".into()); 2]));
+#[test]
+fn a_deleted_lock_is_reported_lost_and_never_retaken() {
+    each(ALL, async |rig| {
+        let renewed = rig.leased(&rig.client, "x", ms(1500)).acquire().await.unwrap();
+        let unaware = rig.rival("y").acquire().await.unwrap();
+        let [x, y] = ["x", "y"].map(|name| rig.key(name));
+        rig.call(&format!("MSET {x} thief {y} thief")).await;
+        assert!(renewed.ended().await);
+        assert_fails(renewed.check(), LockLost, "overwritten");
+        assert_fails(renewed.release().await, LockLost, "overwritten");
+        assert_fails(unaware.release().await, LockLost, "overwritten");
+        rig.client.flush().await;
+        assert_eq!(
+            rig.call(&format!("MGET {x} {y}")).await,
+            Reply::Array(vec![Reply::Bulk("thief".into()); 2])
+        );
+    });
 }
 
-#[tokio::test]
-async fn a_release_that_races_with_renewal_is_no_loss() {
-    let rig = Rig::new().await;
-    let holders = (0..60).map(async |offset| {
-        let lock =
-            rig.client.lock_with(&format!("x{offset}"), LockOptions::default().lease(ms(1500))).unwrap();
-        let guard = lock.acquire().await.unwrap();
-        sleep(ms(485) + Duration::from_micros(offset * 500)).await;
-        guard.release().await.unwrap();
-        assert!(!guard.ended().await);
+#[test]
+fn a_release_that_races_with_renewal_is_no_loss() {
+    each(ALL, async |rig| {
+        let holders = (0..60).map(async |offset| {
+            let lock = rig.leased(&rig.client, &format!("x{offset}"), ms(1500));
+            let guard = lock.acquire().await.unwrap();
+            sleep(ms(485) + Duration::from_micros(offset * 500)).await;
+            guard.release().await.unwrap();
+            assert!(!guard.ended().await);
+        });
+        join_all(holders).await;
     });
-    join_all(holders).await;
 }
 
 #[tokio::test]
@@ -199,33 +204,38 @@ async fn odd_names_work() {
     let rig = Rig::new().await;
     let client = Client::new(rig.url(), ClientOptions::default().namespace("shop:")).unwrap();
     for name in ["{a}b", "{}", "a}b", "a{b", "two words", "订单锁", "'\"\r\n]]--"] {
-        let (lock, queue) = (client.lock(name).unwrap(), client.queue(&format!("q{name}")).unwrap());
-        let guard = lock.acquire().await.unwrap();
-        assert_fails(lock.acquire_within(ms(10)).await, LockTimeout, "busy");
-        assert_eq!(
-            rig.client.call(Command::new("EXISTS").arg(format!("shop:{name}"))).await.unwrap(),
-            Reply::Int(1)
-        );
-        guard.release().await.unwrap();
+        for kind in EXCLUSIVE {
+            let lock = kind.lock_with(&client, name, LockOptions::default());
+            let guard = lock.acquire().await.unwrap();
+            assert_fails(lock.acquire_within(ms(10)).await, LockTimeout, "busy");
+            assert_eq!(
+                rig.client.call(Command::new("EXISTS").arg(format!("shop:{name}"))).await.unwrap(),
+                Reply::Int(1)
+            );
+            assert_eq!(client.lock_names().await.unwrap()[0], name);
+            guard.release().await.unwrap();
+        }
+        let queue = client.queue(&format!("q{name}")).unwrap();
         queue.send(name).await.unwrap();
         assert_eq!(text(&next(&queue).await), name);
     }
     assert!(rig.keys("*").await.iter().all(|key| key.starts_with("shop:")));
 }
 
-#[tokio::test]
-async fn names_used_once_leave_nothing_behind() {
-    let rig = Rig::single().await;
-    for names in numbers(5000).chunks(100) {
-        let contend = async |name: &String| {
-            let lock = rig.client.lock(name).unwrap();
-            let turn = async || lock.acquire().await.unwrap().release().await.unwrap();
-            tokio::join!(turn(), turn());
-        };
-        join_all(names.iter().map(contend)).await;
-    }
-    assert_eq!(rig.call("PUBSUB CHANNELS").await.as_array().unwrap().len(), 1);
-    until(async || rig.keys("*").await.is_empty()).await;
+#[test]
+fn names_used_once_leave_nothing_behind() {
+    each_proxied(EXCLUSIVE, async |rig| {
+        for names in numbers(1500).chunks(100) {
+            let contend = async |name: &String| {
+                let lock = rig.rival(name);
+                let turn = async || lock.acquire().await.unwrap().release().await.unwrap();
+                tokio::join!(turn(), turn());
+            };
+            join_all(names.iter().map(contend)).await;
+        }
+        assert_eq!(rig.server().ask(&format!("PUBSUB CHANNELS {}*", rig.key(""))).matches("wake").count(), 1);
+        until(async || rig.keys().await.is_empty()).await;
+    });
 }
 
 #[tokio::test]
@@ -242,17 +252,19 @@ async fn an_account_without_channels_still_gets_its_turn() {
     within(ms(2000), log.first(1)).await;
 }
 
-#[tokio::test]
-async fn a_full_server_still_renews_and_hands_over() {
-    let rig = Rig::single().await;
-    let (lock, log) =
-        (rig.client.lock_with("x", LockOptions::default().lease(ms(1000))).unwrap(), Log::new());
-    let guard = lock.acquire().await.unwrap();
-    queue_up(&lock, &log, "served");
-    rig.await_waiters("x", 1).await;
-    rig.call("CONFIG SET maxmemory 1").await;
-    sleep(ms(1500)).await;
-    guard.release().await.unwrap();
-    log.first(1).await;
-    assert_fails(rig.client.lock("y").unwrap().try_acquire().await, ServerError, "OOM");
+#[test]
+fn a_full_server_still_renews_and_hands_over() {
+    // A waiter for several names is a newcomer to the later ones.
+    each_apart(&[Kind::Mutex, Kind::Writer, Kind::Semaphore], async |rig| {
+        let (lock, log) = (rig.leased(&rig.client, "x", ms(1000)), Log::new());
+        let guard = lock.acquire().await.unwrap();
+        queue_up(&lock, &log, "served");
+        rig.await_waiters("x", 1).await;
+        let server = rig.server();
+        server.ask("CONFIG SET maxmemory 1");
+        sleep(ms(1500)).await;
+        guard.release().await.unwrap();
+        log.first(1).await;
+        assert_fails(rig.rival("y").try_acquire().await, ServerError, "OOM");
+    });
 }

@@ -1,9 +1,14 @@
 //! Each test starts its own servers. Time bounds are promises with generous slack, never measurements.
 
+mod bloom;
+mod cache;
 mod connection;
 mod deployments;
 mod failover;
+mod kinds;
+mod limiter;
 mod lock;
+mod lock_family;
 mod lock_faults;
 mod pipeline;
 mod pubsub;

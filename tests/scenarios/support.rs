@@ -12,6 +12,10 @@ pub const fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
+pub fn deployment_kind() -> String {
+    std::env::var("REDKIT_DEPLOYMENT").unwrap_or("single".into())
+}
+
 pub struct Rig {
     pub deployment: Deployment,
     /// Stands in front of the first server.
@@ -23,7 +27,7 @@ pub struct Rig {
 impl Rig {
     /// On whichever deployment `$REDKIT_DEPLOYMENT` names, for behaviour that is the same on all.
     pub async fn new() -> Self {
-        Self::on(&std::env::var("REDKIT_DEPLOYMENT").unwrap_or("single".into())).await
+        Self::on(&deployment_kind()).await
     }
 
     /// For a test that reaches into the server, or uses the proxy.

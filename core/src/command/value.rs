@@ -41,12 +41,12 @@ impl<T: Arg + ?Sized> Arg for &T {
 }
 
 impl Command {
-    pub(super) fn value(mut self, value: impl Arg) -> Self {
+    pub(crate) fn value(mut self, value: impl Arg) -> Self {
         value.add_to(&mut self);
         self
     }
 
-    pub(super) fn values(self, values: impl IntoIterator<Item = impl Arg>) -> Self {
+    pub(crate) fn values(self, values: impl IntoIterator<Item = impl Arg>) -> Self {
         values.into_iter().fold(self, Self::value)
     }
 

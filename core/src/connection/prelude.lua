@@ -1,9 +1,13 @@
 -- Shared by every script.
 
--- The server's time, in milliseconds and in microseconds.
+local micros
+
+-- The server's time when the script first asked, in milliseconds and in microseconds.
 local function server_time()
-  local time = redis.call('TIME')
-  local micros = time[1] * 1000000 + time[2]
+  if not micros then
+    local time = redis.call('TIME')
+    micros = time[1] * 1000000 + time[2]
+  end
   return math.floor(micros / 1000), micros
 end
 

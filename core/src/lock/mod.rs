@@ -1,10 +1,14 @@
-//! A fair mutex whose lease renews itself.
+//! Fair locks whose leases renew themselves: a mutex, a read-write lock, a semaphore, and several mutexes as one.
 //!
 //! An acquire takes a `ticket` and asks once. If the lock is busy it becomes a `waiter` in a line on
 //! the server, until a release hands it the lock and sends a `wakeup`. The `guard` that it gets is
-//! kept alive by `renewal`.
+//! kept alive by `renewal`. The kinds differ only in the record of who holds: see `lua/record.lua`.
 
 mod guard;
+mod inspect;
+mod kinds;
+mod options;
+mod reentry;
 mod renewal;
 mod scripts;
 mod ticket;
@@ -14,92 +18,53 @@ mod wakeup;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use guard::Guard;
-pub use renewal::{Hold, Holds};
+use futures_util::future::{join_all, try_join_all};
+pub use guard::{Guard, Tenure};
+pub use inspect::{LockState, Party};
+pub use kinds::RwLock;
+use options::Spec;
+pub use options::{LockKind, LockOptions};
+pub use reentry::{LockOwner, Owned};
+pub use renewal::Holds;
+pub(crate) use scripts::proof_lua;
 use ticket::{Standing, Ticket};
+use tokio::time::Instant;
 pub use wakeup::Wakeups;
 
 use crate::connection::Keeps;
-use crate::keys::Name;
+use crate::session::Session;
 use crate::{Client, Error, ErrorKind, Result, limits};
 
-/// Settings for a [`Lock`].
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct LockOptions {
-    /// How long the lock outlives a holder that dies. A live holder renews it. Default: 30 s.
-    pub lease: Duration,
-    /// How long [`Lock::acquire`] waits. Default: until it wins.
-    pub wait: Option<Duration>,
-    /// The lock is lost after this long, even by a live holder. Default: no bound.
-    pub max_hold: Option<Duration>,
-    /// A label for operators, stored at the end of the key's value.
-    pub holder: Option<String>,
-}
-
-impl Default for LockOptions {
-    fn default() -> Self {
-        Self { lease: Duration::from_secs(30), wait: None, max_hold: None, holder: None }
-    }
-}
-
-#[expect(missing_docs, reason = "each sets the field of its name")]
-impl LockOptions {
-    pub fn lease(self, lease: Duration) -> Self {
-        Self { lease, ..self }
-    }
-
-    pub fn wait(self, wait: Duration) -> Self {
-        Self { wait: Some(wait), ..self }
-    }
-
-    pub fn max_hold(self, max_hold: Duration) -> Self {
-        Self { max_hold: Some(max_hold), ..self }
-    }
-
-    pub fn holder(self, holder: impl Into<String>) -> Self {
-        Self { holder: Some(holder.into()), ..self }
-    }
-}
-
-/// A named mutex. Each acquire stands on its own, so tasks that share one `Lock` exclude each other.
+/// A named lock of any kind. Each acquire stands on its own, so tasks that share one `Lock` contend as any others.
 #[derive(Clone, Debug)]
 pub struct Lock {
     client: Client,
-    spec: Arc<Spec>,
+    /// In order of their keys.
+    specs: Arc<[Arc<Spec>]>,
+    /// Empty unless it is re-entrant.
+    owners: Vec<LockOwner>,
 }
 
-#[derive(Debug)]
-struct Spec {
-    name: Name,
-    options: LockOptions,
-}
-
-impl Spec {
-    /// The time to live of a grant or renewal made `held_for` into a hold, in whole milliseconds.
-    fn ttl(&self, held_for: Duration) -> Duration {
-        let allowed =
-            self.options.max_hold.map_or(Duration::MAX, |max_hold| max_hold.saturating_sub(held_for));
-        Duration::from_millis(self.options.lease.min(allowed).as_millis() as u64)
-    }
+/// When an acquire stops waiting.
+#[derive(Clone, Copy)]
+enum Patience {
+    None,
+    Until(Option<Instant>),
 }
 
 impl Lock {
-    pub(crate) fn new(client: Client, name: Name, options: LockOptions) -> Result<Self> {
-        limits::duration("lease", options.lease, limits::MIN_LEASE)?;
-        options.max_hold.map(|bound| limits::duration("max_hold", bound, limits::MIN_LEASE)).transpose()?;
-        options.holder.as_deref().map(|label| limits::name("holder", label)).transpose()?;
-        Ok(Self { client, spec: Arc::new(Spec { name, options }) })
+    /// The lock's key, namespace included. Of several, the first in order.
+    pub fn name(&self) -> &str {
+        &self.specs[0].name.key
     }
 
-    /// The lock's key, namespace included.
-    pub fn name(&self) -> &str {
-        &self.spec.name.key
+    pub(crate) fn options(&self) -> &LockOptions {
+        &self.specs[0].options
     }
 
     /// Waits in line for as long as [`LockOptions::wait`] allows. Dropping the future leaves the line.
     pub async fn acquire(&self) -> Result<Guard> {
-        self.acquire_within(self.spec.options.wait.unwrap_or(Duration::MAX)).await
+        self.acquire_within(self.options().wait.unwrap_or(Duration::MAX)).await
     }
 
     /// Waits in line for at most `wait`, then fails with [`ErrorKind::LockTimeout`].
@@ -115,23 +80,79 @@ impl Lock {
 
     /// An attempt with no reply is withdrawn by its ticket, so the caller can always try again.
     fn failed(&self, error: Error) -> Error {
-        error.without_effect().during("acquire lock", self.name())
+        let doing = match self.specs.len() {
+            1 => "acquire lock".into(),
+            count => format!("acquire {count} locks, from"),
+        };
+        error.without_effect().during(&doing, self.name())
     }
 
     async fn contend(&self, wait: Duration) -> Result<Option<Guard>> {
-        let give_up = limits::end_of(wait);
+        let patience = if wait.is_zero() { Patience::None } else { Patience::Until(limits::end_of(wait)) };
         let session = self.client.session()?;
-        session.calls.refuse_eviction(self.spec.name.slot, Keeps::ExpiringKeys).await?;
-        session.keeper.start()?;
-        let mut ticket = Ticket::new(session.clone(), self.spec.clone());
-        // Listen first: a hand-off can overtake the reply that tells us to wait for it.
-        let mailbox = (!wait.is_zero()).then(|| session.wakeups.mailbox(ticket.number()));
-        match (ticket.ask(&session.calls, mailbox.is_some()).await?, mailbox) {
-            (Standing::Granted(grant), _) => Ok(Some(Guard::new(ticket, grant))),
-            (Standing::Waiting { ask_again_in }, Some(mailbox)) => {
-                waiter::wait(ticket, mailbox, ask_again_in, give_up).await
-            }
-            _ => Ok(None),
+        match &*self.specs {
+            [only] => self.contend_for(&session, only, patience).await,
+            _ => Box::pin(self.contend_for_all(&session, patience)).await,
         }
     }
+
+    async fn contend_for(
+        &self,
+        session: &Arc<Session>,
+        spec: &Arc<Spec>,
+        patience: Patience,
+    ) -> Result<Option<Guard>> {
+        if let Some(again) = session.owned.reenter(&self.owners, spec)? {
+            return Ok(Some(again));
+        }
+        session.calls.refuse_eviction(spec.name.slot, Keeps::ExpiringKeys).await?;
+        session.keeper.start()?;
+        let mut ticket = Ticket::new(session.clone(), spec.clone());
+        // Listen first: a hand-off can overtake the reply that tells us to wait for it.
+        let waiting = match patience {
+            Patience::None => None,
+            Patience::Until(give_up) => Some((session.wakeups.mailbox(ticket.number()), give_up)),
+        };
+        let won = match (ticket.ask(&session.calls, waiting.is_some()).await?, waiting) {
+            (Standing::Granted(grant), _) => Some(Guard::new(ticket, grant)),
+            (Standing::Waiting { ask_again_in }, Some((mailbox, give_up))) => {
+                waiter::wait(ticket, mailbox, ask_again_in, give_up).await?
+            }
+            _ => None,
+        };
+        Ok(won.inspect(|guard| session.owned.note(&self.owners, guard)))
+    }
+
+    /// Waits for a name only while it holds none that comes later in order, so no two can wait for each other.
+    async fn contend_for_all(&self, session: &Arc<Session>, patience: Patience) -> Result<Option<Guard>> {
+        let mut held = Vec::<Guard>::new();
+        loop {
+            let tries =
+                self.specs[held.len()..].iter().map(|spec| self.contend_for(session, spec, Patience::None));
+            let mut won = try_join_all(tries).await?.into_iter();
+            held.extend(won.by_ref().map_while(|guard| guard));
+            give_back(won.flatten()).await;
+            for spec in &self.specs[held.len()..] {
+                let won = match patience {
+                    Patience::None => None,
+                    Patience::Until(_) => self.contend_for(session, spec, patience).await?,
+                };
+                let Some(guard) = won else {
+                    give_back(held).await;
+                    return Ok(None);
+                };
+                held.push(guard);
+            }
+            // One may have been lost while it waited for the others.
+            match held.iter().position(|guard| !guard.held()) {
+                Some(lost) => give_back(held.split_off(lost)).await,
+                None => return Ok(Some(Guard::joined(&held))),
+            }
+        }
+    }
+}
+
+/// Waits for the releases, or the caller's next try could queue behind them.
+async fn give_back(guards: impl IntoIterator<Item = Guard>) {
+    join_all(guards.into_iter().map(|guard| guard.release())).await;
 }

@@ -4,36 +4,41 @@
 //! taking one wakes no other thread.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Once, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
-use super::scripts::Contender;
+use super::LockOwner;
+use super::scripts::{Contender, Renewed};
 use super::ticket::{Grant, Ticket};
 use crate::lease::{Lease, Moment};
 use crate::{Error, ErrorKind, locked, sleep_until};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
-/// A held lock, shared by its guard and the keeper.
+/// A held lock, shared by its guards and the keeper.
 pub struct Hold {
     pub(super) contender: Arc<Contender>,
     pub(super) lease: Lease,
+    pub(super) fence: u64,
+    pub(super) owner: OnceLock<LockOwner>,
+    guards: AtomicUsize,
+    logged: AtomicBool,
     /// Taken by whoever ends the hold.
     ticket: Mutex<Option<Ticket>>,
     began: Moment,
     first_renewal: Instant,
     why_lost: OnceLock<&'static str>,
-    reported: AtomicBool,
 }
 
 impl Hold {
     pub const TAKEN: &str = "its key was deleted or overwritten on the server";
     const EXPIRED: &str = "its lease ran out before it could be renewed";
     const TOO_LONG: &str = "it was held for max_hold";
+    const REVOKED: &str = "it was revoked";
     const CLOSED: &str = "the client was closed";
 
     pub(super) fn start(ticket: Ticket, grant: &Grant) -> Arc<Self> {
@@ -44,7 +49,10 @@ impl Hold {
             began: Moment::now(),
             first_renewal: Instant::now() + grant.left() / 3,
             why_lost: OnceLock::new(),
-            reported: AtomicBool::new(false),
+            fence: grant.fence,
+            owner: OnceLock::new(),
+            guards: AtomicUsize::new(1),
+            logged: AtomicBool::new(false),
         });
         hold.contender.session.holds.add(&hold);
         hold
@@ -54,16 +62,31 @@ impl Hold {
         (self.first_renewal, self.contender.number)
     }
 
-    /// End the lease first: the lock must not say `held` once its release can be on the way.
-    pub(super) fn take_ticket(&self) -> Option<Ticket> {
+    pub(super) fn name(&self) -> &str {
+        &self.contender.spec.name.key
+    }
+
+    /// Fails once the last guard has gone.
+    pub(super) fn add_guard(&self) -> bool {
+        self.guards
+            .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |count| (count > 0).then_some(count + 1))
+            .is_ok()
+    }
+
+    /// Returns how long the lease had left, unless it was lost, and for the last guard, the ticket to give up.
+    pub(super) fn remove_guard(&self) -> (Option<Duration>, Option<Ticket>) {
+        if self.guards.fetch_sub(1, Ordering::SeqCst) > 1 {
+            return (self.lease.held().then(|| self.lease.remaining()), None);
+        }
+        self.contender.session.owned.forget(self);
+        // In this order: the lock must not say `held` once its release can be on the way.
+        (self.lease.release(), self.take_ticket())
+    }
+
+    fn take_ticket(&self) -> Option<Ticket> {
         let ticket = locked(&self.ticket).take()?;
         locked(&self.contender.session.holds.schedule.state).due.remove(&self.key());
         Some(ticket)
-    }
-
-    /// True for the first release only.
-    pub(super) fn claim_report(&self) -> bool {
-        !self.reported.swap(true, Ordering::Relaxed)
     }
 
     /// Why the lock is no longer held.
@@ -78,25 +101,14 @@ impl Hold {
         Error::new(ErrorKind::LockLost, why)
     }
 
-    /// The key, and the value that it has for as long as this holds the lock.
-    pub fn proof(&self) -> crate::Result<(&str, &str)> {
-        let name = &self.contender.spec.name.key;
-        if self.lease.held() { Ok((name, &self.contender.id)) } else { Err(self.loss().during("lock", name)) }
-    }
-
-    /// Notes that the server has denied the proof.
-    pub fn refuted(&self) -> Error {
-        if self.lease.held() {
-            self.give_up(Self::TAKEN);
-        }
-        self.loss().during("lock", &self.contender.spec.name.key)
-    }
-
-    fn give_up(&self, why: &'static str) {
+    /// What is left of the server's lease is the holder's time to stop, so the lock stays until the guard goes.
+    pub(super) fn give_up(&self, why: &'static str) {
         self.why_lost.get_or_init(|| why);
         self.lease.lose();
-        if self.take_ticket().is_some() && why != Self::CLOSED {
-            tracing::warn!("lock {:?} was lost: {why}", self.contender.spec.name.key);
+        if why == Self::CLOSED {
+            self.take_ticket();
+        } else if !self.logged.swap(true, Ordering::Relaxed) {
+            tracing::warn!("lock {:?} was lost: {why}", self.name());
         }
     }
 
@@ -105,7 +117,7 @@ impl Hold {
             biased;
             () = self.lease.ended() => Self::EXPIRED,
             () = self.contender.session.closed.cancelled() => Self::CLOSED,
-            () = self.renew_until_taken() => Self::TAKEN,
+            why = self.renew_until_refused() => why,
         };
         // After a release the ticket is the guard's to surrender.
         if self.lease.held() || self.lease.was_lost() {
@@ -113,13 +125,13 @@ impl Hold {
         }
     }
 
-    async fn renew_until_taken(&self) {
+    async fn renew_until_refused(&self) -> &'static str {
         let spec = &self.contender.spec;
         loop {
             let sent = Moment::now();
             let ttl = spec.ttl(sent - self.began).max(Duration::from_millis(1));
             match self.contender.renew(ttl, self.lease.remaining()).await {
-                Ok(true) => {
+                Ok(Renewed::Extended) => {
                     self.lease.extend(sent, ttl);
                     if spec
                         .options
@@ -131,7 +143,8 @@ impl Hold {
                     }
                     sleep((ttl / 3).saturating_sub(sent.elapsed())).await;
                 }
-                Ok(false) => return,
+                Ok(Renewed::Revoked) => return Self::REVOKED,
+                Ok(Renewed::Gone) => return Self::TAKEN,
                 Err(_) => sleep(RETRY_PAUSE.max(self.lease.remaining() / 20)).await,
             }
         }

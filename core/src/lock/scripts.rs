@@ -3,23 +3,35 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Spec;
 use super::wakeup::CHANNELS;
+use super::{LockKind, Spec};
 use crate::connection::{Answer, CLOCK_BOUND, Durability, Invocation, Router, Script, script};
+use crate::pack::List;
 use crate::session::Session;
 use crate::{Reply, Result};
 
-script!(ACQUIRE = "line.lua", "acquire.lua");
-script!(RELEASE = "line.lua", "release.lua");
-script!(RENEW = "renew.lua");
+script!(ACQUIRE_SOLE = "lua/record.lua", "lua/sole.lua", "lua/line.lua", "lua/acquire.lua");
+script!(RELEASE_SOLE = "lua/record.lua", "lua/sole.lua", "lua/line.lua", "lua/release.lua");
+script!(RENEW_SOLE = "lua/record.lua", "lua/sole.lua", "lua/renew.lua");
+script!(ACQUIRE_SHARED = "lua/record.lua", "lua/shared.lua", "lua/line.lua", "lua/acquire.lua");
+script!(RELEASE_SHARED = "lua/record.lua", "lua/shared.lua", "lua/line.lua", "lua/release.lua");
+script!(RENEW_SHARED = "lua/record.lua", "lua/shared.lua", "lua/renew.lua");
+
+/// Lua that defines `holds_lock`, for a transaction's commit.
+macro_rules! proof_lua {
+    () => {
+        include_str!("../lock/lua/proof.lua")
+    };
+}
+pub(crate) use proof_lua;
 
 /// One acquire's identity, from its first request to its release.
 pub struct Contender {
     pub session: Arc<Session>,
     pub spec: Arc<Spec>,
     pub number: u64,
-    /// The lock's value while this holds it: `<session>:<number> redkit`, then any label.
-    pub id: String,
+    /// `<session>:<number> redkit@<host>/<process>`, then any label.
+    id: String,
     tombstone: String,
 }
 
@@ -29,23 +41,44 @@ pub enum Acquired {
     InLine { place: u64, free_in: Option<Duration> },
 }
 
+pub enum Renewed {
+    Extended,
+    Revoked,
+    Gone,
+}
+
 impl Contender {
     pub fn new(session: Arc<Session>, spec: Arc<Spec>) -> Self {
         let number = session.next_number();
         let unique = session.id_for(number);
-        let id = match &spec.options.holder {
-            Some(label) => [&unique, " redkit ", label].concat(),
-            None => [&unique, " redkit"].concat(),
-        };
+        let (space, label) = spec.options.holder.as_deref().map_or(("", ""), |label| (" ", label));
+        let id = [&unique, " redkit@", &session.whereabouts, space, label].concat();
         Self { tombstone: spec.name.record("gone", &unique), session, spec, number, id }
     }
 
-    fn with_line(&self, script: &'static Script) -> Invocation<'static> {
+    /// What `proof.lua` takes after the lock's key.
+    pub fn proof(&self) -> List {
+        let mut proof = List::default();
+        proof.bytes(self.session.id_for(self.number)).int((self.spec.kind != LockKind::Mutex).into());
+        proof
+    }
+
+    /// Starts the script for this kind of lock.
+    fn invoke<'k>(
+        &self,
+        [sole, shared]: [&'static Script; 2],
+        keys: impl IntoIterator<Item = &'k String>,
+    ) -> Invocation<'static> {
+        match self.spec.kind.permits() {
+            None => sole.keys(keys).arg(&self.id).arg(""),
+            Some(permits) => shared.keys(keys).arg(&self.id).int(permits),
+        }
+    }
+
+    fn with_line(&self, scripts: [&'static Script; 2]) -> Invocation<'static> {
         let name = &self.spec.name;
         let [line, waiters, fence] = ["line", "waiters", "fence"].map(|role| name.companion(role));
-        script
-            .keys([&name.key, &line, &waiters, &fence, &self.tombstone])
-            .arg(&self.id)
+        self.invoke(scripts, [&name.key, &line, &waiters, &fence, &self.tombstone])
             .arg(self.session.namespace.channel(CHANNELS))
             .millis(CLOCK_BOUND)
     }
@@ -55,14 +88,18 @@ impl Contender {
         let ttl = self.spec.ttl(Duration::ZERO);
         let Answer { value, repeated } = router
             .run_once(self.spec.name.slot, Duration::MAX, |attempt| {
-                self.with_line(&ACQUIRE)
+                self.with_line([&ACQUIRE_SOLE, &ACQUIRE_SHARED])
                     .int(attempt.deadline)
                     .millis(ttl)
+                    .int(self.spec.weight)
                     .int(beat)
                     .int(place)
                     .kept_by(Durability::Replicas)
             })
             .await?;
+        if let Some([permits]) = value.as_array() {
+            return Err(self.spec.kind.clash(LockKind::stored(permits.parse(Reply::as_count)?)));
+        }
         let value = value.parse(|reply| match reply {
             Reply::Int(0) => Some(Acquired::Busy),
             Reply::Int(_) => Some(Acquired::Granted { fence: reply.as_count()? }),
@@ -80,17 +117,25 @@ impl Contender {
     /// Says whether this held the lock. `bury` leaves a tombstone against a late acquire.
     pub async fn release(&self, router: &Router, bury: bool) -> Result<Answer<bool>> {
         let tombstone = if bury { self.session.endpoint.memory() } else { Duration::ZERO };
-        let invoke = || self.with_line(&RELEASE).millis(tombstone).kept_by(Durability::ReplicasIfAble);
+        let invoke = || {
+            self.with_line([&RELEASE_SOLE, &RELEASE_SHARED])
+                .millis(tombstone)
+                .kept_by(Durability::ReplicasIfAble)
+        };
         let Answer { value, repeated } =
             router.run_idempotent(self.spec.name.slot, Duration::MAX, invoke).await?;
         Ok(Answer { value: value == Reply::Int(1), repeated })
     }
 
-    /// Says whether this still holds the lock.
-    pub async fn renew(&self, ttl: Duration, budget: Duration) -> Result<bool> {
-        let invoke =
-            || RENEW.keys([&self.spec.name.key]).arg(&self.id).millis(ttl).kept_by(Durability::Replicas);
-        Ok(self.session.upkeep.run_idempotent(self.spec.name.slot, budget, invoke).await?.value
-            == Reply::Int(1))
+    pub async fn renew(&self, ttl: Duration, budget: Duration) -> Result<Renewed> {
+        let name = &self.spec.name;
+        let invoke = || {
+            self.invoke([&RENEW_SOLE, &RENEW_SHARED], [&name.key]).millis(ttl).kept_by(Durability::Replicas)
+        };
+        Ok(match self.session.upkeep.run_idempotent(name.slot, budget, invoke).await?.value {
+            Reply::Int(1) => Renewed::Extended,
+            Reply::Int(-1) => Renewed::Revoked,
+            _ => Renewed::Gone,
+        })
     }
 }

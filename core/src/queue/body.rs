@@ -1,6 +1,7 @@
 use bytes::Bytes;
 
 use super::json::{Integers, check_numbers};
+use crate::limits::MAX_BODY_BYTES;
 use crate::{Error, Result};
 
 /// What a body was sent as. It arrives as the same kind in every language.
@@ -21,7 +22,7 @@ impl BodyKind {
     }
 }
 
-/// A message's content: bytes, text or JSON.
+/// A message's content, or a cached value: bytes, text or JSON.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Body {
     pub(crate) kind: BodyKind,
@@ -43,8 +44,19 @@ impl Body {
             BodyKind::Text => self.text().map(drop),
             BodyKind::Json => {
                 self.parse::<serde::de::IgnoredAny>()?;
-                integers.map_or(Ok(()), |integers| check_numbers(self.text()?, integers))
+                integers.map_or(Ok(()), |integers| self.check_numbers(integers))
             }
+        }
+    }
+
+    pub(crate) fn check_numbers(&self, integers: Integers) -> Result<()> {
+        if self.kind == BodyKind::Json { check_numbers(self.text()?, integers) } else { Ok(()) }
+    }
+
+    pub(crate) fn check_size(&self) -> Result<()> {
+        match self.bytes.len() {
+            0..=MAX_BODY_BYTES => Ok(()),
+            size => Err(Error::invalid(format!("a body must be at most {MAX_BODY_BYTES} bytes, not {size}"))),
         }
     }
 

@@ -1,13 +1,10 @@
 //! A queue's keys. `docs/format.md` says what each holds.
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 
 use super::MessageId;
 use crate::connection::{Invocation, Script};
-use crate::keys::Name;
-
-/// Keeps a caller's text from spelling the name of another key.
-const SEPARATORS: &AsciiSet = &CONTROLS.add(b'%').add(b':').add(b'{').add(b'}');
+use crate::keys::{Name, SEPARATORS};
 
 pub struct Keys {
     pub name: Name,

@@ -5,7 +5,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::{Body, Integers};
-use crate::limits::{self, MAX_BODY_BYTES, MAX_CONCURRENCY, MAX_DURATION, MIN_LEASE};
+use crate::limits::{self, MAX_CONCURRENCY, MAX_DURATION, MIN_LEASE};
 use crate::{Error, Result};
 
 const MAX_BATCH: usize = 1000;
@@ -226,10 +226,7 @@ impl Outgoing {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        if self.body.bytes.len() > MAX_BODY_BYTES {
-            let size = self.body.bytes.len();
-            return Err(Error::invalid(format!("a body must be at most {MAX_BODY_BYTES} bytes, not {size}")));
-        }
+        self.body.check_size()?;
         self.options.as_deref().map_or(Ok(()), SendOptions::check)
     }
 }

@@ -1,6 +1,6 @@
 //! Counting a queue's messages, and finding queues.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -117,7 +117,8 @@ impl Client {
         let is_queue = |reply: &Reply| {
             reply.as_array().and_then(|first| envelope_of(first.first()?.as_bytes()?)).is_some()
         };
-        let names: BTreeSet<_> = self.find_names(&ROLES, "list", first, is_queue).await?;
+        let mut names = self.names_with_companion(&ROLES).await?;
+        names.append(&mut self.names_of_type("list", first, is_queue).await?);
         Ok(names.into_iter().collect())
     }
 }

@@ -18,13 +18,14 @@ pub use settings::{Host, Setting, Settings};
 
 use std::sync::Arc;
 
+pub use crate::cache::Load;
 pub use crate::queue::Lane;
 pub use crate::transaction::Attempts;
 use crate::{
     Body, BodyKind, Client, ClientOptions, ConsumeOptions, Error, Guard, Outgoing, Queue, Result,
     SendOptions, Worker,
 };
-use crate::{Command, Message, Scan, ScanOptions};
+use crate::{Command, Lock, Message, Reply, Scan, ScanOptions};
 
 /// Makes a client for `url`, or else for `REDIS_URL`. From then on the core's warnings go to standard error.
 pub fn client(url: Option<&str>, options: ClientOptions) -> Result<Client> {
@@ -104,6 +105,21 @@ pub fn shareable(options: Option<SendOptions>) -> Result<Option<SendOptions>> {
         ));
     }
     Ok(options)
+}
+
+/// Whether a host must say who is acquiring it.
+pub fn is_reentrant(lock: &Lock) -> bool {
+    lock.options().reentrant
+}
+
+/// Runs a command that changes nothing on every primary, and returns each one's address and reply.
+pub async fn call_on_primaries(client: &Client, command: Command) -> Result<Vec<(String, Result<Reply>)>> {
+    let session = client.session()?;
+    session.calls.discover().await?;
+    let ask = async |slot| {
+        (session.endpoint.node(slot).address().to_string(), session.calls.query(slot, &command).await)
+    };
+    Ok(futures_util::future::join_all(session.endpoint.shards().into_iter().map(ask)).await)
 }
 
 /// For a host that collects garbage, where losing a guard is a mistake.

@@ -11,10 +11,12 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::{SharedScan, Transaction};
+use crate::cache::{Load, Lookup, Step};
 use crate::transaction::Next;
 use crate::{
-    Client, Command, Failure, Guard, Lock, Message, MessageId, Outgoing, Pipeline, Queue, Reply, Result,
-    Snapshot, Stats, SubscribeOptions, Subscription, Worker,
+    Admission, Bloom, Body, Cache, Client, Command, Failure, Guard, Lock, LockOwner, LockState, Message,
+    MessageId, Outgoing, Pipeline, Queue, RateLimiter, Reply, Result, Snapshot, Stats, SubscribeOptions,
+    Subscription, Worker,
 };
 
 /// How long a process that is exiting waits for its handlers, and then for the server.
@@ -46,6 +48,11 @@ pub enum Output {
     Snapshots(Vec<Snapshot>),
     Stats(Stats),
     Subscription(Subscription),
+    LockState(LockState),
+    Flags(Vec<bool>),
+    Admission(Admission),
+    Values(Vec<Option<Body>>),
+    Load(Box<Load>),
 }
 
 macro_rules! outputs {
@@ -75,8 +82,20 @@ outputs!(
     Message(Message),
     Snapshots(Vec<Snapshot>),
     Stats(Stats),
-    Subscription(Subscription)
+    Subscription(Subscription),
+    LockState(LockState),
+    Flags(Vec<bool>),
+    Admission(Admission)
 );
+
+impl From<Step> for Output {
+    fn from(step: Step) -> Self {
+        match step {
+            Step::Done(values) => Self::Values(values),
+            Step::Load(load) => Self::Load(load),
+        }
+    }
+}
 
 impl From<()> for Output {
     fn from((): ()) -> Self {
@@ -132,13 +151,21 @@ operations! {
         Ok(page.map(|page| Reply::Array(page.into_iter().map(|item| Reply::Bulk(item.0)).collect())))
     }
 
-    fn acquire(lock: Lock, wait: Option<Duration>) {
-        match wait {
-            Some(wait) => lock.acquire_within(wait).await,
-            None => lock.acquire().await,
-        }
+    fn inspect_lock(client: Client, name: String) { client.inspect_lock(&name).await }
+    fn revoke_lock(client: Client, name: String) { client.revoke_lock(&name).await }
+
+    fn look_up(cache: Cache, keys: Command) { Lookup::start(&cache, keys).await }
+    fn invalidate(cache: Cache, keys: Command) { cache.invalidate_all(keys).await }
+    fn add(bloom: Bloom, items: Command) { bloom.add_all(items).await }
+    fn contains(bloom: Bloom, items: Command) { bloom.contains_all(items).await }
+    fn clear(bloom: Bloom) { bloom.clear().await }
+    fn try_admit(limiter: RateLimiter, key: Command, cost: Option<usize>) {
+        limiter.try_acquire_many(key.args().next().unwrap_or_default(), cost.unwrap_or(1)).await
     }
-    fn try_acquire(lock: Lock) { lock.try_acquire().await }
+    fn admit(limiter: RateLimiter, key: Command, cost: Option<usize>, wait: Option<Duration>) {
+        let key = key.args().next().unwrap_or_default();
+        limiter.acquire_within(key, cost.unwrap_or(1), wait.unwrap_or(Duration::MAX)).await
+    }
 
     fn send(queue: Queue, message: Outgoing) { queue.send(message).await }
     fn send_many(queue: Queue, messages: Vec<Outgoing>) { queue.send_all(messages).await }
@@ -188,6 +215,32 @@ pub fn event_ready(subscription: &Subscription, wait: Option<Duration>) -> Op {
             .transpose()
             .map(|ready| ready.is_some())
     })
+}
+
+/// For a re-entrant lock, `owners` are the host's numbers for the caller, the innermost last, or none for this
+/// thread.
+fn entered(lock: &Lock, owners: &[u64]) -> Lock {
+    thread_local!(static THREAD: LockOwner = LockOwner::unique());
+    match owners {
+        _ if !lock.options().reentrant => lock.clone(),
+        [] => lock.reentrant(THREAD.with(|owner| *owner)),
+        _ => lock.reentrant_within(owners.iter().map(|&number| LockOwner(!number)).collect()),
+    }
+}
+
+pub fn acquire(lock: &Lock, wait: Option<Duration>, owners: &[u64]) -> Op {
+    let lock = entered(lock, owners);
+    op(async move { lock.acquire_within(wait.or(lock.options().wait).unwrap_or(Duration::MAX)).await })
+}
+
+pub fn try_acquire(lock: &Lock, owners: &[u64]) -> Op {
+    let lock = entered(lock, owners);
+    op(async move { lock.try_acquire().await })
+}
+
+/// Yields as `look_up` does: the values, or more to load.
+pub fn finish_load(load: Box<Load>, values: Vec<Option<Body>>) -> Op {
+    op(load.finish(values))
 }
 
 pub fn release(guard: &Guard) -> Op {

@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use crate::queue::Integers;
 use crate::{
-    ClientOptions, Command, ConsumeOptions, Error, LockOptions, QueueOptions, Result, ScanOptions,
-    SendOptions, SubscribeOptions, TransactionOptions,
+    Bloom, CacheOptions, ClientOptions, Command, ConsumeOptions, Error, LockOptions, QueueOptions,
+    RateOptions, Result, ScanOptions, SendOptions, SubscribeOptions, TransactionOptions,
 };
 
 /// The language whose conventions apply.
@@ -155,6 +155,20 @@ impl Settings {
         self.take(name, |value, name| value.count(name))
     }
 
+    fn integers(&self) -> Option<Integers> {
+        match self.host {
+            Host::Python => Some(Integers::Exact),
+            Host::JavaScript => Some(Integers::Doubles),
+            Host::C => None,
+        }
+    }
+
+    fn number(&mut self, name: &'static str) -> Result<Option<f64>> {
+        self.take(name, |value, name| {
+            if let Setting::Number(number) = value { Ok(number) } else { value.wrong(name, "a number") }
+        })
+    }
+
     fn finish<T>(self, options: T) -> Result<T> {
         let Some((unknown, _)) = self.given.first() else { return Ok(options) };
         let known: Vec<_> = self.known.iter().map(|name| self.spelled(name)).collect();
@@ -178,6 +192,13 @@ impl Settings {
         self.finish(options)
     }
 
+    /// Reads a semaphore's number of permits, and its options.
+    pub fn semaphore(mut self) -> Result<(usize, LockOptions)> {
+        let (permits, weight) = (self.count("permits")?, self.count("weight")?);
+        let options = self.lock()?.weight(weight.unwrap_or(1));
+        Ok((permits.ok_or_else(|| Error::invalid("a semaphore needs its number of permits"))?, options))
+    }
+
     /// Reads a lock's options.
     pub fn lock(mut self) -> Result<LockOptions> {
         if self.given.iter().any(|(name, _)| name == "timeout") {
@@ -191,6 +212,8 @@ impl Settings {
             wait: self.duration("wait")?,
             max_hold: self.duration("max_hold")?,
             holder: self.take("holder", Setting::text)?,
+            weight: 1,
+            reentrant: self.take("reentrant", |value, name| value.flag(name))?.unwrap_or_default(),
         };
         self.finish(options)
     }
@@ -211,13 +234,41 @@ impl Settings {
             },
             dead_retention: self.duration("dead_retention")?,
             partitions: self.count("partitions")?.unwrap_or(default.partitions),
-            integers: match self.host {
-                Host::Python => Some(Integers::Exact),
-                Host::JavaScript => Some(Integers::Doubles),
-                Host::C => None,
-            },
+            integers: self.integers(),
         };
         self.finish(options)
+    }
+
+    /// Reads a cache's options.
+    pub fn cache(mut self, bloom: Option<Bloom>) -> Result<CacheOptions> {
+        let default = CacheOptions::default();
+        let options = CacheOptions {
+            ttl: self.duration("ttl")?.unwrap_or(default.ttl),
+            jitter: self.number("jitter")?.unwrap_or(default.jitter),
+            stale: self.duration("stale")?.unwrap_or(default.stale),
+            miss_ttl: self.duration("miss_ttl")?.unwrap_or(default.miss_ttl),
+            wait: self.duration("wait")?,
+            max_load: self.duration("max_load")?.unwrap_or(default.max_load),
+            bloom,
+            integers: self.integers(),
+        };
+        self.known.push("bloom");
+        self.finish(options)
+    }
+
+    /// Reads a Bloom filter's capacity and error rate.
+    pub fn bloom(mut self) -> Result<(usize, f64)> {
+        let (capacity, error_rate) = (self.count("capacity")?, self.number("error_rate")?.unwrap_or(0.01));
+        let capacity =
+            self.finish(capacity)?.ok_or_else(|| Error::invalid("a Bloom filter needs its capacity"))?;
+        Ok((capacity, error_rate))
+    }
+
+    /// Reads a rate limiter's options.
+    pub fn rate(mut self) -> Result<RateOptions> {
+        let (limit, per, burst) = (self.count("limit")?, self.duration("per")?, self.count("burst")?);
+        let limit = self.finish(limit)?.ok_or_else(|| Error::invalid("a rate limiter needs its limit"))?;
+        Ok(RateOptions::new(limit, per.unwrap_or(Duration::from_secs(1))).burst(burst.unwrap_or(limit)))
     }
 
     /// Reads a send's options, if there are any.

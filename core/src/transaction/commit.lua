@@ -2,15 +2,15 @@
 --
 -- KEYS     every key of the plan
 -- ARGV     the plan: a list of
---            the lock: {} or {first key, last key, the holder's id}
+--            the locks: {{the holder's key, 1 if shared, the lock's key}, ...}
 --            the message: {} or {first key, last key, its ack}
 --            types to check: {key, type, key, type, ...}
 --            the writes: {{name, argument, ...}, ...}
 --            the sends: {{first key, last key, batch}, ...}
--- Returns  'lost' if the lock or the message is no longer the caller's; the position of a queue that is
+-- Returns  'lost' if the message is no longer the caller's, or 'lost <how many locks come before>'; the position of a queue that is
 --          full, negative if it is closed; an error if nothing was applied; or else the writes' replies, errors among them.
 
-local lock, message, types, writes, sends = unpack((cmsgpack.unpack(ARGV[1])))
+local locks, message, types, writes, sends = unpack((cmsgpack.unpack(ARGV[1])))
 
 local function open(part)
   local keys = {}
@@ -21,8 +21,13 @@ local function open(part)
 end
 
 local acked = message[1] and open(message)
-if lock[1] and redis.pcall('GET', KEYS[lock[1]]) ~= lock[3] or acked and not acked.is_held(message[3]) then
+if acked and not acked.is_held(message[3]) then
   return 'lost'
+end
+for position, lock in ipairs(locks) do
+  if not holds_lock(KEYS[lock[3]], lock[1], lock[2]) then
+    return 'lost ' .. position - 1
+  end
 end
 for position, send in ipairs(sends) do
   send.queue = open(send)

@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use crate::command::access;
 use crate::connection::Request;
-use crate::lock::Hold;
+use crate::lock::{Tenure, proof_lua};
 use crate::pack::List;
 use crate::queue::{Enqueue, Spec, queue_lua};
 use crate::session::Session;
 use crate::{Command, Error, ErrorKind, Message, Outgoing, Queue, Reply, Result};
 
 /// Sent whole each time: after NOSCRIPT the watches would be gone, and the function would run again.
-const COMMIT: &str =
-    concat!(include_str!("../connection/prelude.lua"), queue_lua!(), include_str!("commit.lua"));
+const COMMIT: &str = concat!(
+    include_str!("../connection/prelude.lua"),
+    proof_lua!(),
+    queue_lua!(),
+    include_str!("commit.lua")
+);
 
 /// Lua cannot pass a command much more than this.
 const MAX_ARGUMENTS: usize = 7000;
@@ -23,7 +27,7 @@ pub enum Condition {
     /// Nothing but that its reads are unchanged.
     None,
     /// The lock is still held.
-    Guard(Arc<Hold>),
+    Guard(Arc<Tenure>),
     /// The message is still held, and the commit acks it.
     Message(Message),
 }
@@ -56,14 +60,15 @@ impl Script {
         sends: Vec<(Queue, Outgoing)>,
     ) -> Result<Self> {
         let mut keys = Keys::default();
-        let [mut lock, mut message, mut types, mut commands, mut batches] =
+        let [mut locks, mut message, mut types, mut commands, mut batches] =
             std::array::from_fn(|_| List::default());
         match condition {
             Condition::None => {}
-            Condition::Guard(hold) => {
-                let (key, value) = hold.proof()?;
-                keys.declare(&mut lock, [key]);
-                lock.bytes(value);
+            Condition::Guard(tenure) => {
+                for (key, mut proof) in tenure.proofs()? {
+                    keys.0.push(key);
+                    locks.list(proof.int(keys.0.len() as u64));
+                }
             }
             Condition::Message(delivery) => {
                 let (own_keys, ack) = delivery.ack_for_commit()?;
@@ -108,7 +113,7 @@ impl Script {
             queues.push(spec);
         }
 
-        let plan = [&lock, &message, &types, &commands, &batches]
+        let plan = [&locks, &message, &types, &commands, &batches]
             .into_iter()
             .fold(&mut List::default(), List::list)
             .encode();
@@ -137,7 +142,10 @@ impl Script {
                 opened.map(|()| None).map_err(|error| nothing(error.during("send to queue", spec.name())))
             }
             (Reply::Int(full), _) => Err(nothing(self.queues[full as usize - 1].full())),
-            (_, Condition::Guard(hold)) => Err(nothing(hold.refuted())),
+            (lost, Condition::Guard(tenure)) => {
+                let position = lost.parse(|lost| lost.as_str()?.strip_prefix("lost ")?.parse().ok())?;
+                Err(nothing(tenure.refuted(position)))
+            }
             _ => Err(nothing(Error::new(
                 ErrorKind::LockLost,
                 "the message is no longer held, or is already done",
