@@ -5,3 +5,4 @@
 #pragma once
 
 #include "redkit/client.hpp"
+#include "redkit/loop.hpp"

@@ -113,10 +113,17 @@ impl redkit_str {
 }
 
 impl redkit_args {
-    pub fn fill(self, command: &mut Command) -> Result<()> {
+    fn items(&self) -> Result<&[redkit_str]> {
         // SAFETY: the fields are private, so C filled them in, with `count` strings.
-        let args = unsafe { array("the arguments", self.items, self.count)? };
-        args.iter().try_for_each(|arg| arg.bytes("an argument").map(|arg| command.push(arg)))
+        unsafe { array("the arguments", self.items, self.count) }
+    }
+
+    pub fn fill(self, command: &mut Command) -> Result<()> {
+        self.items()?.iter().try_for_each(|arg| arg.bytes("an argument").map(|arg| command.push(arg)))
+    }
+
+    pub fn texts(&self, what: &str) -> Result<Vec<&str>> {
+        self.items()?.iter().map(|item| item.text(what)).collect()
     }
 
     pub fn read(self) -> Result<Command> {

@@ -5,9 +5,14 @@
 
 #![expect(non_camel_case_types, reason = "these are the names in C")]
 
+pub mod bloom;
+pub mod cache;
 pub mod client;
 pub mod error;
+pub mod inbox;
 pub mod input;
+pub mod inspect;
+pub mod limiter;
 pub mod lock;
 pub mod message;
 pub mod pipeline;

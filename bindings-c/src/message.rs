@@ -172,6 +172,11 @@ pub struct redkit_snapshot {
     pub cursor: redkit_str,
 }
 
+pub(crate) fn millis(time: Option<SystemTime>) -> u64 {
+    time.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default().as_millis()
+        as u64
+}
+
 /// Writes the message at `index`, or returns false if there is none.
 #[unsafe(no_mangle)]
 pub extern "C" fn redkit_page_item(
@@ -182,16 +187,13 @@ pub extern "C" fn redkit_page_item(
     let Some(((headers, message), out)) = page.and_then(|page| page.0.get(index)).zip(out) else {
         return false;
     };
-    let millis = |time: Option<SystemTime>| {
-        Some(time?.duration_since(SystemTime::UNIX_EPOCH).ok()?.as_millis() as u64)
-    };
     let death = message.death.as_ref();
     out.write(redkit_snapshot {
         id: message.id.into(),
         content: content(&message.body, message.group.as_deref(), headers, message.attempts),
         priority: message.priority,
-        sent_at: millis(message.id.and_then(MessageId::sent_at)).unwrap_or(0),
-        died_at: millis(death.map(|death| death.at)).unwrap_or(0),
+        sent_at: millis(message.id.and_then(MessageId::sent_at)),
+        died_at: millis(death.map(|death| death.at)),
         error: redkit_str::of(death.map_or("", |death| &death.error)),
         cursor: redkit_str::of(death.map_or("", |death| &death.cursor)),
     });

@@ -42,11 +42,14 @@ pub struct redkit_stats {
     pub paused: bool,
 }
 
+pub(crate) fn body(data: redkit_str, kind: u8) -> Result<Body> {
+    let kind = BodyKind::from_code(kind).ok_or_else(|| invalid("kind must be a redkit_kind"))?;
+    Ok(Body::new(kind, data.bytes("data")?.to_vec())?)
+}
+
 impl redkit_outgoing {
     pub(crate) fn read(&self) -> Result<Outgoing> {
-        let kind = BodyKind::from_code(self.kind).ok_or_else(|| invalid("kind must be a redkit_kind"))?;
-        let body = Body::new(kind, self.data.bytes("data")?.to_vec())?;
-        Ok(seam::outgoing(body, self.options.settings()?.send()?))
+        Ok(seam::outgoing(body(self.data, self.kind)?, self.options.settings()?.send()?))
     }
 }
 

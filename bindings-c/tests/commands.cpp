@@ -78,3 +78,29 @@ TEST(a_subscription_gives_messages_and_gaps) {
   client.call({"CLIENT", "KILL", "TYPE", "pubsub"});
   CHECK(subscription.receive()->gap);
 }
+
+TEST(a_cache_loads_what_is_missing_and_survives_a_loader_that_throws) {
+  redkit::CacheOptions options;
+  options.bloom = client.bloom("ids", 100);
+  CHECK(options.bloom->add_many({1, 2, 3}) == 3 && options.bloom->contains("2") && !options.bloom->contains(4));
+  const auto cache = client.cache("users", options);
+  const auto fail = [](const std::string&) -> std::string { throw std::runtime_error("down"); };
+  CHECK(throws<std::runtime_error>("down", [&] { return cache.get("1", fail); }));
+  CHECK(cache.get("1", [](const auto& key) { return redkit::Cached{"[" + key + "]", redkit::Kind::json}; })->data == "[1]");
+  CHECK(cache.get("1", fail)->kind == redkit::Kind::json && !cache.get("4", fail));
+
+  const auto found = cache.get_many({"1", "2", "3", "4"}, [](const auto& keys) {
+    CHECK(keys == std::vector<std::string>{"2", "3"});
+    return std::map<std::string, std::string>{{"2", "two"}};
+  });
+  CHECK(found.size() == 2 && found.at("2").data == "two" && !cache.get("3", fail));
+  cache.invalidate("2");
+  CHECK(!cache.get("2", [](const auto&) { return std::optional<std::string>{}; }));
+}
+
+TEST(a_rate_limiter_refuses_past_its_burst) {
+  const auto limiter = client.rate_limiter("api", 1, 1h, 3);
+  limiter.acquire("a");
+  CHECK(limiter.try_acquire("a", 2) && limiter.try_acquire("a").retry_after > 59min);
+  CHECK(throws<redkit::LockTimeout>("api", [&] { limiter.acquire("a", 1, 1s); }));
+}

@@ -26,6 +26,8 @@ static void fire(int signal_number) {
   redkit_cancel_fire(soon);
 }
 
+static void ignore(void *context) { (void)context; }
+
 static void set_alarm(long micros) { setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = micros}, NULL); }
 
 static void begin(const char *label) {

@@ -14,7 +14,7 @@ ACCEPTED, REFUSED, EITHER = "ACCEPTED", "REFUSED", "EITHER"
 
 # Parameters, by name: strings that need not be UTF-8, and pointers that may be null.
 BYTES = {"pattern", "user", "password", "key", "value", "data", "reason"}
-OPTIONAL = {"cancel", "ids"}
+OPTIONAL = {"cancel", "ids", "filter", "context"}
 # Strings whose null data has a meaning.
 NULLABLE = {"url", "pattern"}
 # Parameters that are read only beside a certain other argument.
@@ -26,8 +26,17 @@ GOOD_BY_NAME = {
     ("redkit_str", "after"): 'STR("")',
     ("redkit_args", "head"): 'ARGS(STR("SCAN"))',
     ("size_t", "count"): "1",
+    ("size_t", "cost"): "1",
+    ("bool*", "answers"): "(bool[2]){0}",
+}
+GOOD_OPTIONS = {
+    "redkit_semaphore_new": 'OPTION(.name = "permits", .number = 2)',
+    "redkit_bloom_new": 'OPTION(.name = "capacity", .number = 10)',
+    "redkit_limiter_new": 'OPTION(.name = "limit", .number = 10)',
 }
 GOOD = {
+    "redkit_wake": "ignore",
+    "void*": "&calls",
     "redkit_args": 'ARGS(STR("GET"), STR("key"))',
     "double": "1000",
     "const double*": "&(double){1000}",
@@ -121,6 +130,8 @@ class Case:
 
     def good(self, function: Function, kind: str, name: str) -> str:
         target = kind.removeprefix("const ").rstrip("*")
+        if name == "options" and function.name in GOOD_OPTIONS:
+            return GOOD_OPTIONS[function.name]
         if known := GOOD_BY_NAME.get((kind, name)) or GOOD.get(kind):
             return known
         if kind == "redkit_str":
@@ -154,7 +165,7 @@ class Case:
 
 def trials(function: Function) -> list[tuple[dict[str, str], str]]:
     """Which arguments to replace, and what that must lead to."""
-    nulls = {it: "NULL" for kind, it in function.parameters if kind.endswith("*")}
+    nulls = {it: "NULL" for kind, it in function.parameters if kind.endswith(("*", "wake"))}
     found = [({}, ACCEPTED), (nulls, REFUSED if nulls else EITHER)]
     for kind, name in function.parameters:
         values = [(value, EITHER if name in NULLABLE else REFUSED) for value in BAD.get(kind, [])]

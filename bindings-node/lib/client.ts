@@ -1,15 +1,20 @@
+import { Bloom, type BloomOptions } from "./bloom.js";
+import { Cache, type CacheOptions } from "./cache.js";
 import {
   argument,
   type Argument,
   Awaiting,
   dispatch,
+  listed,
   many,
   type Shape,
   shaped,
 } from "./command.js";
 import { calling, InvalidArgument } from "./errors.js";
 import { inHandler } from "./handlers.js";
-import { Lock, type LockOptions } from "./lock.js";
+import { type LockState, lockState } from "./inspection.js";
+import { RateLimiter, type RateOptions } from "./limiter.js";
+import { Lock, type LockOptions, RwLock, type SemaphoreOptions } from "./lock.js";
 import { addon, type Args, type Client as Native } from "./native.js";
 import { Pipeline } from "./pipeline.js";
 import { tidyAtExit } from "./process.js";
@@ -21,7 +26,7 @@ import { type Body, transact, type TransactionOptions } from "./transaction.js";
 import { describe, entries, only } from "./values.js";
 
 export interface ClientOptions {
-  /** Goes in front of every lock's and queue's name. */
+  /** Goes in front of the name of every lock, queue, cache, filter and limiter. */
   namespace?: string;
   /** How long a call tries to reach the server, or bears its silence, in ms. Default: 5000. */
   timeout?: number;
@@ -142,9 +147,51 @@ export class Client extends Awaiting {
     );
   }
 
-  /** The lock whose key is `name`. */
+  /** The mutex whose key is `name`. */
   lock(name: string, options?: LockOptions): Lock {
     return new Lock(calling(() => this.#native.lock(name, entries(options))));
+  }
+
+  /** The read-write lock whose key is `name`. */
+  rwlock(name: string, options?: LockOptions): RwLock {
+    return new RwLock(calling(() => this.#native.rwlock(name, entries(options))));
+  }
+
+  /** The semaphore whose key is `name`. */
+  semaphore(name: string, options: SemaphoreOptions): Lock {
+    return new Lock(calling(() => this.#native.semaphore(name, entries(options))));
+  }
+
+  /** The mutexes of all these names as one. Such locks cannot deadlock each other. */
+  multiLock(names: Iterable<string>, options?: LockOptions): Lock {
+    return new Lock(calling(() => this.#native.multiLock(listed(names), entries(options))));
+  }
+
+  /** Who holds the lock of this name, whatever its kind, and who waits for it. */
+  async inspectLock(name: string): Promise<LockState> {
+    return lockState(await run((inbox) => this.#native.inspectLock(inbox, name)));
+  }
+
+  /** Stops its holders from renewing, and resolves to how many. Their leases then run out. */
+  revokeLock(name: string): Promise<number> {
+    return run((inbox) => this.#native.revokeLock(inbox, name));
+  }
+
+  cache<T = unknown>(name: string, options?: CacheOptions): Cache<T> {
+    const bloom = options?.bloom ?? undefined;
+    if (bloom !== undefined && !(bloom instanceof Bloom)) {
+      throw new InvalidArgument(`bloom must be a Bloom filter, not ${describe(bloom)}`);
+    }
+    const rest = entries(options)?.filter(([option]) => option !== "bloom");
+    return new Cache(calling(() => this.#native.cache(name, bloom?.native, rest)));
+  }
+
+  bloom(name: string, options: BloomOptions): Bloom {
+    return new Bloom(calling(() => this.#native.bloom(name, entries(options))));
+  }
+
+  rateLimiter(name: string, options: RateOptions): RateLimiter {
+    return new RateLimiter(calling(() => this.#native.rateLimiter(name, entries(options))));
   }
 
   /** The queue whose list of ready messages is `name`. */

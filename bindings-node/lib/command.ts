@@ -28,20 +28,28 @@ export interface Shape {
 /** The one method that a class with commands has to supply. */
 export const dispatch = Symbol("dispatch");
 
+/** `position` is its place in a command, or -1 for a key of a cache, a filter or a limiter. */
 export function argument(value: unknown, position: number): Content {
   const numeric = typeof value === "bigint" || (typeof value === "number" && !Number.isNaN(value));
   const content = numeric ? `${value}` : rawContent(value);
   if (content !== undefined) return content;
-  throw new InvalidArgument(
-    `a command's argument ${position} must be a string, bytes or a number, not ${describe(value)}`,
-  );
+  const what = position < 0 ? "a key" : `a command's argument ${position}`;
+  throw new InvalidArgument(`${what} must be a string, bytes or a number, not ${describe(value)}`);
+}
+
+export function listed<T extends Argument>(values: T | Iterable<T>): T[] {
+  const several =
+    typeof values === "object" && values?.[Symbol.iterator] && !ArrayBuffer.isView(values);
+  return several ? [...(values as Iterable<T>)] : [values as T];
 }
 
 /** One argument or several. */
 export function many(values: Argument | Iterable<Argument>): Content[] {
-  const several =
-    typeof values === "object" && values?.[Symbol.iterator] && !ArrayBuffer.isView(values);
-  return (several ? [...values] : [values]).map(argument);
+  return listed(values).map(argument);
+}
+
+export function keyList(keys: unknown[]): Args {
+  return packed(keys.map((key) => argument(key, -1)));
 }
 
 function fieldsOf(value: unknown): unknown[] {

@@ -1,3 +1,5 @@
+export { Bloom, type BloomOptions } from "./bloom.js";
+export { Cache, type CacheOptions, type Loaded } from "./cache.js";
 export { Client, connect, type ClientOptions } from "./client.js";
 export type { Argument, Reply } from "./command.js";
 export type { Commands } from "./commands.js";
@@ -18,7 +20,16 @@ export {
   type ErrorCode,
 } from "./errors.js";
 export { DeadLetter, Retry, Rollback } from "./handlers.js";
-export { Guard, Lock, type AcquireOptions, type LockOptions } from "./lock.js";
+export type { LockState, Party } from "./inspection.js";
+export { RateLimiter, type Admission, type CostOptions, type RateOptions } from "./limiter.js";
+export {
+  Guard,
+  Lock,
+  RwLock,
+  type AcquireOptions,
+  type LockOptions,
+  type SemaphoreOptions,
+} from "./lock.js";
 export { Message } from "./message.js";
 export { Pipeline } from "./pipeline.js";
 export { Subscription, type Gap, type Published, type SubscribeOptions } from "./pubsub.js";

@@ -2,6 +2,7 @@ import { LockLost } from "./errors.js";
 import type * as native from "./native.js";
 import { lossSignal, run } from "./run.js";
 import { type Body, transact, type TransactionOptions } from "./transaction.js";
+import { untagged } from "./values.js";
 
 const UNREAD = Symbol();
 
@@ -18,10 +19,7 @@ export class Message<T = unknown> {
 
   /** A buffer, a string or a JSON value, as it was sent. */
   get data(): T {
-    if (this.#data === UNREAD) {
-      const content = this.#native.content();
-      this.#data = Array.isArray(content) ? JSON.parse(content[0]) : content;
-    }
+    if (this.#data === UNREAD) this.#data = untagged<T>(this.#native.content());
     return this.#data as T;
   }
 

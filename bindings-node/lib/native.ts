@@ -7,6 +7,7 @@ export type Entries = [string, unknown][] | undefined;
 export type Content = string | Uint8Array;
 /** A command's arguments: a list, or strings joined with NULs. */
 export type Args = Content[] | string;
+export type Tagged = string | Buffer | [json: string];
 export type Verdict = [kind: "rollback" | "retry" | "dead" | "error", detail: unknown] | undefined;
 
 export interface Inbox {
@@ -31,6 +32,14 @@ export interface Client {
     options: Entries,
   ): Id<Subscription>;
   lock(name: string, options: Entries): Lock;
+  rwlock(name: string, options: Entries): [read: Lock, write: Lock];
+  semaphore(name: string, options: Entries): Lock;
+  multiLock(names: string[], options: Entries): Lock;
+  inspectLock(inbox: Inbox, name: string): Id<LockState>;
+  revokeLock(inbox: Inbox, name: string): Id<number>;
+  cache(name: string, bloom: Bloom | undefined, options: Entries): Cache;
+  bloom(name: string, options: Entries): Bloom;
+  rateLimiter(name: string, options: Entries): RateLimiter;
   queue(name: string, options: Entries): Queue;
   close(inbox: Inbox, timeout: number | undefined): Id<void>;
   exit(): void;
@@ -66,17 +75,66 @@ export interface Subscription {
 
 export interface Lock {
   readonly name: string;
-  acquire(inbox: Inbox, wait: number | undefined): Id<Guard>;
-  tryAcquire(inbox: Inbox): Id<Guard | undefined>;
+  readonly reentrant: boolean;
+  acquire(inbox: Inbox, wait: number | undefined, owners: number[] | undefined): Id<Guard>;
+  tryAcquire(inbox: Inbox, owners: number[] | undefined): Id<Guard | undefined>;
 }
 
 export interface Guard {
   readonly fence: number;
+  readonly fences: [string, number][];
   readonly held: boolean;
   check(): void;
   transaction(options: Entries): Transaction;
   ended(inbox: Inbox): Id<boolean>;
   release(inbox: Inbox): Id<void>;
+}
+
+export interface Party {
+  label?: string;
+  host?: string;
+  process?: number;
+  since?: number;
+  weight: number;
+  shared: boolean;
+  expiresIn?: number;
+  revoked: boolean;
+}
+
+export interface LockState {
+  kind?: "mutex" | "read-write" | "semaphore";
+  permits?: number;
+  holders: Party[];
+  waiters: Party[];
+}
+
+export type Step = (Tagged | null)[] | Load;
+
+export interface Cache {
+  lookUp(inbox: Inbox, keys: Args): Id<Step>;
+  invalidate(inbox: Inbox, keys: Args): Id<void>;
+}
+
+export interface Load {
+  readonly positions: number[];
+  finish(inbox: Inbox, keys: Args, values: [Content, json: boolean][]): Id<Step>;
+  abandon(): void;
+}
+
+export interface Bloom {
+  add(inbox: Inbox, items: Args): Id<number>;
+  contains(inbox: Inbox, items: Args): Id<boolean[]>;
+  clear(inbox: Inbox): Id<void>;
+}
+
+export interface RateLimiter {
+  /** Yields what remains if it is allowed. */
+  tryAcquire(
+    inbox: Inbox,
+    key: Args,
+    cost: number | undefined,
+  ): Id<number | [retryAfter: number, remaining: number]>;
+  acquire(inbox: Inbox, key: Args, cost: number | undefined, wait: number | undefined): Id<void>;
 }
 
 export interface Snapshot {
@@ -126,7 +184,7 @@ export interface Message {
   readonly group: string | null;
   readonly headers: [string, string][];
   readonly held: boolean;
-  content(): string | Buffer | [json: string];
+  content(): Tagged;
   transaction(options: Entries): Transaction;
   ended(inbox: Inbox): Id<boolean>;
   settle(inbox: Inbox, verdict: Verdict): Id<void>;

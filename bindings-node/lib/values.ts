@@ -3,7 +3,7 @@
 import { types } from "node:util";
 
 import { InvalidArgument } from "./errors.js";
-import type { Content, Entries } from "./native.js";
+import type { Content, Entries, Tagged } from "./native.js";
 
 export function describe(value: unknown): string {
   if (typeof value === "object" && value !== null)
@@ -55,6 +55,10 @@ export function rawContent(value: unknown): Content | undefined {
   return types.isAnyArrayBuffer(value) ? new Uint8Array(value) : undefined;
 }
 
+export function untagged<T>(content: Tagged): T {
+  return Array.isArray(content) ? JSON.parse(content[0]) : (content as T);
+}
+
 /** What `JSON.stringify` would turn into `null` or `{}` without a word. */
 function findLoss(value: unknown): string | undefined {
   if (typeof value === "number") return Number.isFinite(value) ? undefined : `${value}`;
@@ -75,11 +79,14 @@ export function toJson(value: unknown): string {
     json = JSON.stringify(value);
     loss = json === undefined ? describe(value) : findLoss(value);
   } catch (cause) {
-    throw new InvalidArgument(`a message must be bytes, a string or JSON: ${cause}`, { cause });
+    throw new InvalidArgument(
+      `a message or a cached value must be bytes, a string or JSON: ${cause}`,
+      { cause },
+    );
   }
   if (loss)
     throw new InvalidArgument(
-      `a message must be bytes, a string or JSON, which cannot hold ${loss}`,
+      `a message or a cached value must be bytes, a string or JSON, which cannot hold ${loss}`,
     );
   return json;
 }

@@ -1,16 +1,29 @@
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
-use redkit::seam::{self, Owner, op};
+use redkit::seam::{self, Owner, Settings, op};
 
+use crate::bloom::Bloom;
+use crate::cache::Cache;
 use crate::commands::{Pipeline, Scan, Transaction};
 use crate::convert::{Args, Content, Options, command, duration, settings, text, throw};
 use crate::inbox::Inbox;
+use crate::limiter::RateLimiter;
 use crate::lock::Lock;
 use crate::queue::Queue;
 
 #[napi]
 pub struct Client {
     client: redkit::Client,
+}
+
+/// Makes a handle from a name and options.
+fn named<T, Handle: From<T>>(
+    what: &str,
+    name: Unknown<'_>,
+    options: Options<'_>,
+    make: impl FnOnce(&str, Settings) -> redkit::Result<T>,
+) -> Result<Handle, String> {
+    make(&text(what, name)?, settings(options)).map(Handle::from).map_err(throw)
 }
 
 #[napi]
@@ -76,22 +89,65 @@ impl Client {
 
     #[napi(catch_unwind)]
     pub fn lock(&self, name: Unknown<'_>, options: Options<'_>) -> Result<Lock, String> {
-        let name = text("a lock's name", name)?;
-        settings(options)
-            .lock()
-            .and_then(|options| self.client.lock_with(&name, options))
-            .map(Lock::from)
-            .map_err(throw)
+        named("a lock's name", name, options, |name, given| self.client.lock_with(name, given.lock()?))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn rwlock(&self, name: Unknown<'_>, options: Options<'_>) -> Result<Vec<Lock>, String> {
+        named("a lock's name", name, options, |name, given| {
+            self.client.rwlock_with(name, given.lock()?).map(|lock| [lock.read().into(), lock.write().into()])
+        })
+    }
+
+    #[napi(catch_unwind)]
+    pub fn semaphore(&self, name: Unknown<'_>, options: Options<'_>) -> Result<Lock, String> {
+        named("a lock's name", name, options, |name, given| seam::semaphore(&self.client, name, given))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn multi_lock(&self, names: Vec<Unknown<'_>>, options: Options<'_>) -> Result<Lock, String> {
+        let names =
+            names.into_iter().map(|name| text("a lock's name", name)).collect::<Result<Vec<_>, _>>()?;
+        let lock = settings(options).lock().and_then(|options| self.client.multi_lock_with(names, options));
+        lock.map(Lock::from).map_err(throw)
+    }
+
+    #[napi(catch_unwind)]
+    pub fn inspect_lock(&self, inbox: &mut Inbox, name: Unknown<'_>) -> Result<u32, String> {
+        Ok(inbox.submit(op::inspect_lock(&self.client, text("a lock's name", name)?)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn revoke_lock(&self, inbox: &mut Inbox, name: Unknown<'_>) -> Result<u32, String> {
+        Ok(inbox.submit(op::revoke_lock(&self.client, text("a lock's name", name)?)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn cache(
+        &self,
+        name: Unknown<'_>,
+        bloom: Option<&Bloom>,
+        options: Options<'_>,
+    ) -> Result<Cache, String> {
+        let bloom = bloom.map(|bloom| bloom.bloom.clone());
+        named("a cache's name", name, options, |name, given| self.client.cache(name, given.cache(bloom)?))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn bloom(&self, name: Unknown<'_>, options: Options<'_>) -> Result<Bloom, String> {
+        named("a Bloom filter's name", name, options, |name, given| seam::bloom(&self.client, name, given))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn rate_limiter(&self, name: Unknown<'_>, options: Options<'_>) -> Result<RateLimiter, String> {
+        named("a rate limiter's name", name, options, |name, given| {
+            self.client.rate_limiter(name, given.rate()?)
+        })
     }
 
     #[napi(catch_unwind)]
     pub fn queue(&self, name: Unknown<'_>, options: Options<'_>) -> Result<Queue, String> {
-        let name = text("a queue's name", name)?;
-        settings(options)
-            .queue()
-            .and_then(|options| self.client.queue_with(&name, options))
-            .map(Queue::from)
-            .map_err(throw)
+        named("a queue's name", name, options, |name, given| self.client.queue_with(name, given.queue()?))
     }
 
     #[napi(catch_unwind)]

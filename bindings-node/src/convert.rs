@@ -8,8 +8,9 @@ use napi_derive::napi;
 use redkit::seam::{self, Host, Output, Setting, Settings};
 use redkit::{Body, BodyKind, Command, MessageId};
 
+use crate::cache::Load;
 use crate::commands::Subscription;
-use crate::lock::Guard;
+use crate::lock::{Guard, LockState};
 use crate::queue::Message;
 use crate::replies::Replies;
 
@@ -73,6 +74,12 @@ pub fn content<'a>(env: &'a Env, body: &Body) -> Result<Unknown<'a>> {
     }
 }
 
+/// Like `content`, but JSON comes as its text in an array of one.
+pub fn tagged_content<'a>(env: &'a Env, body: &Body) -> Result<Unknown<'a>> {
+    let content = content(env, body)?;
+    if body.kind() == BodyKind::Json { vec![content].into_unknown(env) } else { Ok(content) }
+}
+
 /// A list, or strings that `lib/command.ts` has joined with NULs.
 pub type Args<'a> = Either<String, Vec<Content<'a>>>;
 
@@ -107,9 +114,11 @@ pub struct Snapshot<'a> {
     pub cursor: Option<String>,
 }
 
+pub fn millis(time: SystemTime) -> f64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as f64
+}
+
 fn snapshot(env: &Env, message: redkit::Snapshot) -> Result<Snapshot<'_>> {
-    let millis =
-        |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as f64;
     let death = message.death.as_ref();
     Ok(Snapshot {
         id: message.id.map(|id| id.to_string()),
@@ -156,6 +165,20 @@ pub fn output<'a>(replies: &Replies<'a, '_>, output: Output) -> Result<Unknown<'
             .map(|message| snapshot(env, message))
             .collect::<Result<Vec<_>>>()?
             .into_unknown(env),
+        Output::LockState(state) => LockState::from(state).into_unknown(env),
+        Output::Flags(flags) => flags.into_unknown(env),
+        // One number crosses much faster than an object; `lib/limiter.ts` reads it.
+        Output::Admission(answer) if answer.allowed => (answer.remaining as f64).into_unknown(env),
+        Output::Admission(answer) => {
+            vec![answer.retry_after.as_micros().div_ceil(1000) as f64, answer.remaining as f64]
+                .into_unknown(env)
+        }
+        Output::Values(values) => {
+            let read =
+                values.iter().map(|value| value.as_ref().map(|value| tagged_content(env, value)).transpose());
+            read.collect::<Result<Vec<_>>>()?.into_unknown(env)
+        }
+        Output::Load(load) => Load::from(load).into_unknown(env),
         Output::Stats(stats) => {
             let [ready, active, delayed, dead] =
                 [stats.ready, stats.active, stats.delayed, stats.dead].map(|n| n as f64);

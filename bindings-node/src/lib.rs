@@ -2,11 +2,14 @@
 //!
 //! A method that waits takes the inbox, submits an operation, and returns its id.
 
+pub mod bloom;
+pub mod cache;
 pub mod cli;
 pub mod client;
 pub mod commands;
 mod convert;
 pub mod inbox;
+pub mod limiter;
 pub mod lock;
 pub mod queue;
 mod replies;

@@ -1,10 +1,10 @@
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
+use redkit::Failure;
 use redkit::seam::{self, Owner, op};
-use redkit::{BodyKind, Failure};
 
 use crate::commands::Transaction;
-use crate::convert::{Content, Options, body, content, count, duration, settings, text, throw};
+use crate::convert::{Content, Options, body, count, duration, settings, tagged_content, text, throw};
 use crate::inbox::Inbox;
 use crate::worker::Worker;
 
@@ -166,15 +166,9 @@ impl ObjectFinalize for Message {
 
 #[napi]
 impl Message {
-    /// JSON comes as its text, in an array of one.
     #[napi(catch_unwind)]
     pub fn content<'a>(&self, env: &'a Env) -> Result<Unknown<'a>> {
-        let body = self.message.body();
-        if body.kind() == BodyKind::Json {
-            vec![content(env, body)?].into_unknown(env)
-        } else {
-            content(env, body)
-        }
+        tagged_content(env, self.message.body())
     }
 
     #[napi(getter)]

@@ -81,3 +81,48 @@ test("a collected guard is released", async (t) => {
     await client.lock("x", { wait: 10000 }).run(() => {});`;
   assert.equal(await program(t, (await open(t)).namespace, code, "--expose-gc").status(), 0);
 });
+
+test("readers share, weights count, and an operator sees who holds", async (t) => {
+  const { client } = await open(t);
+  const doc = client.rwlock("doc");
+  await doc
+    .read()
+    .run(() => doc.read().run(async () => assert.equal(await doc.write().tryAcquire(), null)));
+  await client.semaphore("gpu", { permits: 4, weight: 3, holder: "job" }).run(async () => {
+    assert.equal(await client.semaphore("gpu", { permits: 4, weight: 2 }).tryAcquire(), null);
+    await assert.rejects(client.semaphore("gpu", { permits: 5 }).acquire(), /4 permits/);
+    const { kind, permits, holders } = await client.inspectLock("gpu");
+    const [{ label, process: pid, weight, since }] = holders;
+    assert.deepEqual([kind, permits, label, pid, weight], ["semaphore", 4, "job", process.pid, 3]);
+    assert.ok(since <= new Date());
+  });
+});
+
+test("only code inside a run re-enters, and only while that holds the lock", async (t) => {
+  const { client } = await open(t);
+  const lock = client.lock("a", { reentrant: true });
+  const outsider = sleep(50).then(() => lock.tryAcquire());
+  let later;
+  await client.multiLock(["b", "a"], { reentrant: true }).run(async ({ fences }) => {
+    assert.equal(await lock.run(({ fence }) => fence, { wait: 1000 }), fences.a);
+    assert.equal(await outsider, null);
+    later = until(async () => !(await client.inspectLock("a")).kind).then(() =>
+      Promise.all([lock.tryAcquire(), lock.tryAcquire()]),
+    );
+  });
+  const [first, second] = await later;
+  assert.equal(second, null);
+  await first.release();
+});
+
+test("a loss callback runs only on a loss", async (t) => {
+  const { client } = await open(t);
+  const [lock, losses] = [client.lock("x", { lease: 1000 }), []];
+  await lock.run((guard) => guard.onLost((loss) => losses.push(loss)));
+  const guard = await lock.acquire();
+  guard.onLost((loss) => losses.push(loss));
+  assert.equal(await client.revokeLock("x"), 1);
+  await until(() => losses.length > 0);
+  assert.match(`${losses}`, /^LockLost.*revoked$/);
+  await assert.rejects(guard.release(), { code: "LockLost" });
+});

@@ -4,6 +4,9 @@ This is the blocking interface. `redkit.asyncio` has the same objects, awaited.
 """
 
 from . import asyncio as asyncio
+from ._base import RwLock
+from ._bloom import Bloom
+from ._cache import Cache
 from ._client import Client, connect
 from ._errors import (
     AuthError,
@@ -21,6 +24,7 @@ from ._errors import (
     UnsafeServer,
 )
 from ._handlers import DeadLetter, Retry, Rollback
+from ._limiter import RateLimiter
 from ._lock import Guard, Lock
 from ._native import Outgoing
 from ._pipeline import Pipeline
@@ -28,11 +32,14 @@ from ._pubsub import Subscription
 from ._queue import Message, Queue
 from ._scripts import Script
 from ._transaction import Reads, Writes
-from ._types import Gap, Published, Snapshot, Stats
+from ._types import Admission, Gap, LockState, Party, Published, Snapshot, Stats
 from ._worker import Worker
 
 __all__ = [
+    "Admission",
     "AuthError",
+    "Bloom",
+    "Cache",
     "Client",
     "Closed",
     "Conflict",
@@ -44,17 +51,21 @@ __all__ = [
     "InvalidArgument",
     "Lock",
     "LockLost",
+    "LockState",
     "LockTimeout",
     "Message",
     "OutcomeUnknown",
     "Outgoing",
+    "Party",
     "Pipeline",
     "Published",
     "Queue",
     "QueueFull",
+    "RateLimiter",
     "Reads",
     "Retry",
     "Rollback",
+    "RwLock",
     "Script",
     "ServerError",
     "Snapshot",

@@ -8,6 +8,8 @@ from ._scripts import Script
 from ._types import Argument, ClientOptions
 
 G = TypeVar("G")
+L = TypeVar("L")
+N = TypeVar("N")
 _UNREAD: Any = object()
 
 
@@ -44,20 +46,48 @@ class LockBase(Generic[G]):
     def __init__(self, client: Any, native: _native.Lock) -> None:
         self._client = client
         self._native = native
-        self._entered: list[tuple[object, G]] = []
+        self._entered: dict[tuple[object, int], G] = {}
 
     @property
     def name(self) -> str:
         """The lock's key, namespace included."""
         return self._native.name
 
+    # These take no lock of their own, which a forked child could inherit locked.
+    def _enter(self, owner: object, guard: G) -> G:
+        depth = 0
+        while self._entered.setdefault((owner, depth), guard) is not guard:
+            depth += 1
+        return guard
+
     def _leave(self, owner: object) -> G:
-        """Finds a `with` block's guard. There are several only if earlier ones lost the lock."""
-        entered = self._entered.copy()
+        """Finds a `with` block's guard."""
+        depth = 0
+        while (owner, depth + 1) in self._entered:
+            depth += 1
+        guard = self._entered.pop((owner, depth), None)
         # Some frameworks leave a block on another thread or task than the one that entered it.
-        entry = next((entry for entry in reversed(entered) if entry[0] == owner), entered[0])
-        self._entered.remove(entry)
-        return entry[1]
+        while guard is None:
+            guard = self._entered.pop(next(iter(self._entered.copy())), None)
+        return guard
+
+
+class RwLock(Generic[L]):
+    """One writer or any number of readers, served in the order that they came."""
+
+    __slots__ = ("_read", "_write")
+
+    def __init__(self, read: L, write: L) -> None:
+        self._read = read
+        self._write = write
+
+    def read(self) -> L:
+        """The lock that readers share."""
+        return self._read
+
+    def write(self) -> L:
+        """The lock that a writer has alone."""
+        return self._write
 
 
 class GuardBase:
@@ -78,6 +108,11 @@ class GuardBase:
         return self._native.fence
 
     @property
+    def fences(self) -> dict[str, int]:
+        """Each of the lock's names, and its fence."""
+        return dict(self._native.fences)
+
+    @property
     def held(self) -> bool:
         """False as soon as the lease can no longer be trusted. It costs no round trip."""
         return self._native.held
@@ -94,12 +129,16 @@ class GuardBase:
         return f"<redkit Guard {self.name!r} fence={self.fence}>"
 
 
-class QueueBase:
+class HandleBase(Generic[N]):
     __slots__ = ("_client", "_native")
 
-    def __init__(self, client: Any, native: _native.Queue) -> None:
+    def __init__(self, client: Any, native: N) -> None:
         self._client = client
         self._native = native
+
+
+class QueueBase(HandleBase[_native.Queue]):
+    __slots__ = ()
 
     @property
     def name(self) -> str:

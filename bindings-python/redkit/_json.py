@@ -9,4 +9,6 @@ def encode(data: object) -> str:
     try:
         return _encode(data)
     except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidArgument(f"a message must be bytes, str or JSON: {error}") from error
+        raise InvalidArgument(
+            f"a message or a cached value must be bytes, str or JSON: {error}"
+        ) from error

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 Duration: TypeAlias = float | timedelta
 """Seconds, or a timedelta."""
@@ -13,7 +13,7 @@ Argument: TypeAlias = str | bytes | bytearray | memoryview | int | float
 
 class ClientOptions(TypedDict, total=False):
     namespace: str | None
-    """Goes in front of every lock's and queue's name."""
+    """Goes in front of the name of every lock, queue, cache, filter and limiter."""
     timeout: Duration | None
     """How long a call tries to reach the server, or bears its silence. Default: 5 s."""
     allow_eviction: bool | None
@@ -44,6 +44,28 @@ class LockOptions(TypedDict, total=False):
     """The lock is lost after this long, even by a live holder."""
     holder: str | None
     """A label for operators."""
+    reentrant: bool | None
+    """The thread, or asyncio task, that holds it may take it again."""
+
+
+class SemaphoreOptions(LockOptions, total=False):
+    weight: int | None
+    """How many permits each acquire takes. Default: 1."""
+
+
+class CacheOptions(TypedDict, total=False):
+    ttl: Duration | None
+    """The longest that a value counts as fresh. Default: 5 minutes."""
+    jitter: float | None
+    """Each value's time is cut by up to this part, at random. Default: 0.1."""
+    stale: Duration | None
+    """For this long after its time, others get a value while one reloads it. Default: 0."""
+    miss_ttl: Duration | None
+    """How long it is remembered that a key has no value. Default: 5 s."""
+    wait: Duration | None
+    """How long to wait for another's load before `LockTimeout`. Default: until that ends."""
+    max_load: Duration | None
+    """After this long a load counts as hung, and another caller takes over. Default: 1 minute."""
 
 
 class QueueOptions(TypedDict, total=False):
@@ -124,6 +146,44 @@ class Snapshot:
     died_at: datetime | None
     cursor: str | None
     """Pass it to `dead_letters` as `after`, for the next page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Party:
+    """One who holds a lock or waits for it. Of a foreign holder only `expires_in` is known."""
+
+    label: str | None
+    host: str | None
+    process: int | None
+    since: datetime | None
+    weight: int
+    shared: bool
+    expires_in: float | None
+    """Seconds left of a holder's lease."""
+    revoked: bool
+
+
+@dataclass(frozen=True, slots=True)
+class LockState:
+    """A lock at one instant. `kind` is None while nobody holds it."""
+
+    kind: Literal["mutex", "read-write", "semaphore"] | None
+    permits: int | None
+    holders: list[Party]
+    waiters: list[Party]
+
+
+@dataclass(slots=True)
+class Admission:
+    """A rate limiter's answer, which is true if the call may go ahead."""
+
+    allowed: bool
+    retry_after: float
+    """If it is not allowed: in how many seconds it could be."""
+    remaining: int
+
+    def __bool__(self) -> bool:
+        return self.allowed
 
 
 @dataclass(frozen=True, slots=True)

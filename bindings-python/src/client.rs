@@ -1,9 +1,12 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use redkit::seam::{self, Owner, op};
+use redkit::seam::{self, Owner, Settings, op};
 
+use crate::bloom::Bloom;
+use crate::cache::Cache;
 use crate::commands::{Pipeline, Scan, Transaction};
 use crate::convert::{Any, command, duration, raise, settings, text};
+use crate::limiter::RateLimiter;
 use crate::lock::{Guard, Lock};
 use crate::queue::{Message, Queue};
 use crate::run::Op;
@@ -12,6 +15,16 @@ use crate::run::Op;
 pub struct Client {
     client: redkit::Client,
     decode: bool,
+}
+
+/// Makes a handle from a name and options.
+fn named<T>(
+    what: &str,
+    name: &Any<'_>,
+    options: &Bound<'_, PyDict>,
+    make: impl FnOnce(&str, Settings) -> redkit::Result<T>,
+) -> PyResult<T> {
+    make(&text(what, name)?, settings(options)).map_err(raise)
 }
 
 #[pymethods]
@@ -84,21 +97,57 @@ impl Client {
     }
 
     fn lock(&self, name: &Any<'_>, options: &Bound<'_, PyDict>) -> PyResult<Lock> {
-        let name = text("a lock's name", name)?;
-        settings(options)
-            .lock()
-            .and_then(|options| self.client.lock_with(&name, options))
+        named("a lock's name", name, options, |name, given| self.client.lock_with(name, given.lock()?))
             .map(Lock)
-            .map_err(raise)
+    }
+
+    fn rwlock(&self, name: &Any<'_>, options: &Bound<'_, PyDict>) -> PyResult<(Lock, Lock)> {
+        let lock = named("a lock's name", name, options, |name, given| {
+            self.client.rwlock_with(name, given.lock()?)
+        })?;
+        Ok((Lock(lock.read()), Lock(lock.write())))
+    }
+
+    fn semaphore(&self, name: &Any<'_>, options: &Bound<'_, PyDict>) -> PyResult<Lock> {
+        named("a lock's name", name, options, |name, given| seam::semaphore(&self.client, name, given))
+            .map(Lock)
+    }
+
+    fn multi_lock(&self, names: &Bound<'_, PyTuple>, options: &Bound<'_, PyDict>) -> PyResult<Lock> {
+        let names = names.iter().map(|name| text("a lock's name", &name)).collect::<PyResult<Vec<_>>>()?;
+        let lock = settings(options).lock().and_then(|options| self.client.multi_lock_with(names, options));
+        lock.map(Lock).map_err(raise)
+    }
+
+    fn inspect_lock(&self, name: &Any<'_>) -> PyResult<Op> {
+        Ok(op::inspect_lock(&self.client, text("a lock's name", name)?).into())
+    }
+
+    fn revoke_lock(&self, name: &Any<'_>) -> PyResult<Op> {
+        Ok(op::revoke_lock(&self.client, text("a lock's name", name)?).into())
+    }
+
+    fn cache(&self, name: &Any<'_>, bloom: Option<&Bloom>, options: &Bound<'_, PyDict>) -> PyResult<Cache> {
+        let bloom = bloom.map(|bloom| bloom.0.clone());
+        named("a cache's name", name, options, |name, given| self.client.cache(name, given.cache(bloom)?))
+            .map(Cache)
+    }
+
+    fn bloom(&self, name: &Any<'_>, options: &Bound<'_, PyDict>) -> PyResult<Bloom> {
+        named("a Bloom filter's name", name, options, |name, given| seam::bloom(&self.client, name, given))
+            .map(Bloom)
+    }
+
+    fn rate_limiter(&self, name: &Any<'_>, options: &Bound<'_, PyDict>) -> PyResult<RateLimiter> {
+        named("a rate limiter's name", name, options, |name, given| {
+            self.client.rate_limiter(name, given.rate()?)
+        })
+        .map(RateLimiter)
     }
 
     fn queue(&self, name: &Any<'_>, options: &Bound<'_, PyDict>) -> PyResult<Queue> {
-        let name = text("a queue's name", name)?;
-        settings(options)
-            .queue()
-            .and_then(|options| self.client.queue_with(&name, options))
+        named("a queue's name", name, options, |name, given| self.client.queue_with(name, given.queue()?))
             .map(Queue)
-            .map_err(raise)
     }
 
     fn close(&self, timeout: Option<&Any<'_>>) -> PyResult<Op> {

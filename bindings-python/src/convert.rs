@@ -4,7 +4,6 @@ use std::time::{Duration, SystemTime};
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{
     PyBool, PyByteArray, PyBytes, PyDateTime, PyDelta, PyDict, PyFloat, PyInt, PyList, PyMapping,
     PyMemoryView, PyString, PyTuple,
@@ -12,8 +11,9 @@ use pyo3::types::{
 use redkit::seam::{self, Host, Output, Setting, Settings};
 use redkit::{Body, BodyKind, Command, Error, ErrorKind, Event, MessageId, Reply, Snapshot, Value};
 
+use crate::cache::Load;
 use crate::commands::Subscription;
-use crate::lock::Guard;
+use crate::lock::{Guard, lock_state};
 use crate::queue::Message;
 
 pub type Any<'py> = Bound<'py, PyAny>;
@@ -21,10 +21,11 @@ pub type Any<'py> = Bound<'py, PyAny>;
 /// A function or class from one of the package's Python modules, looked up once.
 macro_rules! imported {
     ($py:expr, $module:literal, $name:literal) => {{
-        static CELL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        static CELL: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
         CELL.import($py, $module, $name)
     }};
 }
+pub(crate) use imported;
 
 fn exception<'py>(py: Python<'py>, error: &Error, decode: bool) -> PyResult<Any<'py>> {
     let all = error.replies().map(|all| replies(py, all, decode)).transpose()?;
@@ -105,12 +106,12 @@ fn as_bytes<'py>(value: &Any<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
 
 pub fn body(data: &Any<'_>) -> PyResult<Body> {
     if let Ok(text) = data.cast::<PyString>() {
-        Ok(utf8("the message", text)?.into())
+        Ok(utf8("the body", text)?.into())
     } else if let Some(bytes) = as_bytes(data)? {
         Ok(bytes.as_bytes().into())
     } else {
         let json = imported!(data.py(), "redkit._json", "encode")?.call1((data,))?;
-        Ok(seam::body(BodyKind::Json, utf8("the message", json.cast()?)?.to_owned()))
+        Ok(seam::body(BodyKind::Json, utf8("the body", json.cast()?)?.to_owned()))
     }
 }
 
@@ -136,7 +137,17 @@ pub fn command(args: &Bound<'_, PyTuple>) -> PyResult<Command> {
     fill(&mut command, args).map(|()| command)
 }
 
+/// A cache's or a limiter's keys, or a filter's items.
+pub fn keys(keys: &Bound<'_, PyTuple>) -> PyResult<Command> {
+    let mut list = Command::default();
+    fill_with(&mut list, keys, |_| "a key".into()).map(|()| list)
+}
+
 pub fn fill(command: &mut Command, args: &Bound<'_, PyTuple>) -> PyResult<()> {
+    fill_with(command, args, |position| format!("a command's argument {position}"))
+}
+
+fn fill_with(command: &mut Command, args: &Bound<'_, PyTuple>, what: fn(usize) -> String) -> PyResult<()> {
     for (position, arg) in args.iter().enumerate() {
         if let Ok(text) = arg.cast::<PyString>() {
             command.push(utf8("an argument", text)?);
@@ -151,10 +162,8 @@ pub fn fill(command: &mut Command, args: &Bound<'_, PyTuple>) -> PyResult<()> {
         } else if let Some(bytes) = as_bytes(&arg)? {
             command.push(bytes.as_bytes());
         } else {
-            let kind = type_of(&arg);
-            return Err(invalid(format!(
-                "a command's argument {position} must be str, bytes, int or float, not {kind}"
-            )));
+            let (what, kind) = (what(position), type_of(&arg));
+            return Err(invalid(format!("{what} must be str, bytes, int or float, not {kind}")));
         }
     }
     Ok(())
@@ -224,6 +233,18 @@ pub fn output(py: Python<'_>, result: redkit::Result<Output>, decode: bool) -> P
             .collect::<PyResult<Vec<_>>>()?
             .into_bound_py_any(py),
         Output::Subscription(subscription) => Subscription { subscription, decode }.into_bound_py_any(py),
+        Output::LockState(state) => lock_state(py, &state),
+        Output::Flags(flags) => flags.into_bound_py_any(py),
+        Output::Admission(answer) => imported!(py, "redkit._types", "Admission")?.call1((
+            answer.allowed,
+            answer.retry_after.as_secs_f64(),
+            answer.remaining,
+        )),
+        Output::Values(values) => {
+            let read = values.iter().map(|value| value.as_ref().map(|value| data(py, value)).transpose());
+            read.collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
+        }
+        Output::Load(load) => Load::from(load).into_bound_py_any(py),
         Output::Stats(stats) => imported!(py, "redkit._types", "Stats")?.call1((
             stats.ready,
             stats.active,

@@ -2,9 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+mod bloom;
+mod cache;
 mod client;
 mod commands;
 mod convert;
+mod limiter;
 mod lock;
 mod queue;
 mod run;
@@ -14,8 +17,11 @@ mod worker;
 mod _native {
     #[pymodule_export]
     use crate::{
+        bloom::Bloom,
+        cache::{Cache, Load},
         client::Client,
         commands::{Pipeline, Scan, Subscription, Transaction},
+        limiter::RateLimiter,
         lock::{Guard, Lock},
         queue::{Message, Outgoing, Queue},
         run::{Blocking, Inbox, Op, command, panic},

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "cache.hpp"
+#include "inspect.hpp"
+#include "limiter.hpp"
 #include "lock.hpp"
 #include "pipeline.hpp"
 #include "pubsub.hpp"
@@ -10,7 +13,7 @@ namespace redkit {
 
 // What is left empty has its default.
 struct ClientOptions {
-  // Goes in front of every lock's and queue's name.
+  // Goes in front of the name of every lock, queue, cache, filter and limiter.
   std::optional<std::string> name_space{};
   // How long a call tries to reach the server, or bears its silence. Default: 5 s.
   std::optional<Duration> timeout{};
@@ -91,11 +94,54 @@ class Client : public Commands<Client> {
     return Subscription{detail::get<redkit_subscription*>(redkit_subscription_new, handle_.get(), detail::Line{channels}.get(), detail::Line{patterns}.get(), detail::Options{}.add("buffer", buffer).get())};
   }
 
-  // The lock whose key is `name`.
+  // The mutex whose key is `name`.
   Lock lock(std::string_view name, const LockOptions& options = {}) const {
+    return Lock{ask<redkit_lock*>(redkit_lock_new, detail::str(name), detail::named(options).get())};
+  }
+  // The read-write lock whose key is `name`.
+  RwLock rwlock(std::string_view name, const LockOptions& options = {}) const {
+    const auto side = [&](bool write) {
+      return Lock{ask<redkit_lock*>(redkit_rwlock_new, detail::str(name), write, detail::named(options).get())};
+    };
+    return {side(false), side(true)};
+  }
+  // The semaphore whose key is `name`. Each acquire takes `weight` of its permits, on whose number all must agree.
+  Lock semaphore(std::string_view name, int permits, int weight = 1, const LockOptions& options = {}) const {
+    auto named = detail::named(options);
+    named.add("permits", std::optional{permits}).add("weight", std::optional{weight});
+    return Lock{ask<redkit_lock*>(redkit_semaphore_new, detail::str(name), named.get())};
+  }
+  // The mutexes of all these names as one. Such locks cannot deadlock each other.
+  Lock multi_lock(const Args& names, const LockOptions& options = {}) const {
+    return Lock{ask<redkit_lock*>(redkit_multi_lock_new, detail::Line{names}.get(), detail::named(options).get())};
+  }
+
+  // Who holds the lock of this name, whatever its kind, and who waits for it.
+  LockState inspect_lock(std::string_view name) const {
+    return detail::take(ask<redkit_lock_state*>(redkit_client_inspect_lock, detail::str(name)));
+  }
+  // Stops its holders from renewing, and returns how many. Their leases then run out.
+  std::uint64_t revoke_lock(std::string_view name) const { return ask<std::uint64_t>(redkit_client_revoke_lock, detail::str(name)); }
+
+  Cache cache(std::string_view name, const CacheOptions& options = {}) const {
     detail::Options named;
-    named.add("lease", options.lease).add("wait", options.wait).add("max_hold", options.max_hold).add("holder", options.holder);
-    return Lock{detail::get<redkit_lock*>(redkit_lock_new, handle_.get(), detail::str(name), named.get())};
+    named.add("ttl", options.ttl).add("jitter", options.jitter).add("stale", options.stale);
+    named.add("miss_ttl", options.miss_ttl).add("wait", options.wait).add("max_load", options.max_load);
+    const auto* filter = options.bloom ? options.bloom->handle() : nullptr;
+    return Cache{ask<redkit_cache*>(redkit_cache_new, detail::str(name), filter, named.get())};
+  }
+  // With `capacity` items in it, it wrongly says yes to `error_rate` of the others, 0.01 by default.
+  Bloom bloom(std::string_view name, std::size_t capacity, std::optional<double> error_rate = {}) const {
+    detail::Options named;
+    named.add("capacity", std::optional{capacity}).add("error_rate", error_rate);
+    return Bloom{ask<redkit_bloom*>(redkit_bloom_new, detail::str(name), named.get())};
+  }
+  // Each key gains `limit` units every `per`, 1 s by default, and saves up to `burst`, by default the same.
+  RateLimiter rate_limiter(std::string_view name, std::size_t limit, std::optional<Duration> per = {},
+                           std::optional<std::size_t> burst = {}) const {
+    detail::Options named;
+    named.add("limit", std::optional{limit}).add("per", per).add("burst", burst);
+    return RateLimiter{ask<redkit_limiter*>(redkit_limiter_new, detail::str(name), named.get())};
   }
 
   // The queue whose list of ready messages is `name`.
@@ -119,8 +165,15 @@ class Client : public Commands<Client> {
     detail::check(redkit_client_close(handle_.get(), detail::Millis{timeout}.get()));
   }
 
+  const redkit_client* handle() const noexcept { return handle_.get(); }
+
  private:
   friend Commands;
+
+  template <class Value, class Function, class... Arguments>
+  Value ask(Function function, Arguments... arguments) const {
+    return detail::get<Value>(function, handle_.get(), arguments...);
+  }
 
   Reply send(const detail::Line& line, detail::Cancel cancel = {}) const {
     return detail::take(detail::get<redkit_reply*>(redkit_client_call, handle_.get(), line.get(), cancel.handle));

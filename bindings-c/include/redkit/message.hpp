@@ -59,6 +59,8 @@ class Message {
     return detail::transact(redkit_message_transaction, handle_.get(), function, options);
   }
 
+  const redkit_message* handle() const noexcept { return handle_.get(); }
+
  private:
   redkit_content content() const noexcept { return redkit_message_content(handle_.get()); }
   void settle(redkit_outcome outcome, std::optional<Duration> delay = {}, std::string_view reason = {}) const {

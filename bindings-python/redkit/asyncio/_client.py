@@ -3,18 +3,25 @@ from typing import Any, Self, TypeVar, Unpack
 
 from .. import _native
 from .._arguments import many
-from .._base import ClientBase
+from .._base import ClientBase, RwLock
 from .._commands import AwaitedCommands
 from .._handlers import in_handler
+from .._loads import native_filter
 from .._replies import Shape, scored_as
 from .._types import (
     Argument,
+    CacheOptions,
     ClientOptions,
     Duration,
     LockOptions,
+    LockState,
     QueueOptions,
+    SemaphoreOptions,
     TransactionOptions,
 )
+from ._bloom import Bloom
+from ._cache import Cache
+from ._limiter import RateLimiter
 from ._lock import Lock
 from ._loop import run, spawn
 from ._pipeline import Pipeline
@@ -104,8 +111,46 @@ class Client(ClientBase, AwaitedCommands):
         return Subscription(self, await run(subscribing))
 
     def lock(self, name: str, **options: Unpack[LockOptions]) -> Lock:
-        """The lock whose key is `name`."""
+        """The mutex whose key is `name`."""
         return Lock(self, self._native.lock(name, options))
+
+    def rwlock(self, name: str, **options: Unpack[LockOptions]) -> RwLock[Lock]:
+        """The read-write lock whose key is `name`."""
+        return RwLock(*(Lock(self, side) for side in self._native.rwlock(name, options)))
+
+    def semaphore(self, name: str, permits: int, **options: Unpack[SemaphoreOptions]) -> Lock:
+        """The semaphore whose key is `name`. All who use it must agree on `permits`."""
+        return Lock(self, self._native.semaphore(name, {"permits": permits, **options}))
+
+    def multi_lock(self, names: Iterable[str], **options: Unpack[LockOptions]) -> Lock:
+        """The mutexes of all these names as one. Such locks cannot deadlock each other."""
+        return Lock(self, self._native.multi_lock(many(names), options))
+
+    async def inspect_lock(self, name: str) -> LockState:
+        """Who holds the lock of this name, whatever its kind, and who waits for it."""
+        return await run(self._native.inspect_lock(name))
+
+    async def revoke_lock(self, name: str) -> int:
+        """Stops its holders from renewing, and returns how many. Their leases then run out."""
+        return await run(self._native.revoke_lock(name))
+
+    def cache(
+        self, name: str, *, bloom: Bloom | None = None, **options: Unpack[CacheOptions]
+    ) -> Cache:
+        """The cache of this name. With `bloom`, only keys that the filter has are loaded."""
+        return Cache(self, self._native.cache(name, native_filter(bloom), options))
+
+    def bloom(self, name: str, capacity: int, error_rate: float | None = None) -> Bloom:
+        """The Bloom filter of this name. `error_rate` is 0.01 by default."""
+        shape = {"capacity": capacity, "error_rate": error_rate}
+        return Bloom(self, self._native.bloom(name, shape))
+
+    def rate_limiter(
+        self, name: str, limit: int, per: Duration | None = None, *, burst: int | None = None
+    ) -> RateLimiter:
+        """Each key gains `limit` units every `per`, 1 s by default, and saves up to `burst`."""
+        rate = {"limit": limit, "per": per, "burst": burst}
+        return RateLimiter(self, self._native.rate_limiter(name, rate))
 
     def queue(self, name: str, **options: Unpack[QueueOptions]) -> Queue:
         """The queue whose list of ready messages is `name`."""

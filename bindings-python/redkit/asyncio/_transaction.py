@@ -1,4 +1,3 @@
-import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
@@ -8,6 +7,7 @@ from .._commands import AwaitedCommands
 from .._replies import Shape
 from .._transaction import Owner, Writes
 from .._types import Argument
+from ._awaiting import resolved
 from ._loop import run
 
 T = TypeVar("T")
@@ -39,8 +39,7 @@ async def transact(
     try:
         while True:
             try:
-                running = function(read, write)
-                result = await running if inspect.isawaitable(running) else running
+                result: T = await resolved(function(read, write))
             except Exception:
                 if await run(native.conclude(False)):
                     raise

@@ -174,20 +174,16 @@ impl Load {
         self.ours.iter().map(|&(position, _)| position)
     }
 
-    /// Takes a value, or none, for each of those keys.
-    pub async fn finish(self: Box<Self>, values: Vec<Option<Body>>) -> Result<Step> {
+    /// Takes the keys that the loader found, and their values. Any that it was not asked for is left alone.
+    pub async fn finish(self: Box<Self>, keys: Command, values: Vec<Body>) -> Result<Step> {
         let Self { mut lookup, claims, ours } = *self;
-        let refused = |error: Error| error.during("store in cache", lookup.cache.name());
-        if values.len() != ours.len() {
-            return Err(refused(Error::invalid(format!(
-                "the loader gave {} values for {} keys",
-                values.len(),
-                ours.len()
-            ))));
-        }
-        values.iter().flatten().try_for_each(Body::check_size).map_err(refused)?;
+        let sized = values.iter().try_for_each(Body::check_size);
+        sized.map_err(|error| error.during("store in cache", lookup.cache.name()))?;
+        let (mut found, all): (HashMap<_, _>, Vec<_>) =
+            (keys.args().zip(values).collect(), lookup.keys.args().collect());
         let mut loaded = Vec::with_capacity(ours.len());
-        for ((position, claim), value) in ours.into_iter().zip(values) {
+        for (position, claim) in ours {
+            let value = found.remove(all[position]);
             lookup.values[position] = value.clone();
             loaded.push((claim, value));
         }

@@ -82,8 +82,11 @@ impl Cache {
     where
         F: Future<Output = Result<Option<B>, E>>,
     {
-        let step = match Lookup::start(self, Command::default().value(key)).await? {
-            Step::Load(load) => Box::pin(load.finish(vec![loader().await?.map(Into::into)])).await?,
+        let step = match Lookup::start(self, Command::default().value(&key)).await? {
+            Step::Load(load) => {
+                let value = loader().await?.map(Into::into);
+                Box::pin(load.finish(Command::default().value(key), value.into_iter().collect())).await?
+            }
             done => done,
         };
         let Step::Done(mut values) = step else { unreachable!("a key is loaded once") };
@@ -102,7 +105,7 @@ impl Cache {
         F: Future<Output = Result<HashMap<K, B>, E>>,
     {
         let keys: Vec<_> = keys.into_iter().collect();
-        let mut step = Lookup::start(self, Command::default().values(keys.iter().cloned())).await?;
+        let mut step = Lookup::start(self, Command::default().values(&keys)).await?;
         loop {
             step = match step {
                 Step::Done(values) => {
@@ -113,9 +116,10 @@ impl Cache {
                         .collect());
                 }
                 Step::Load(load) => {
-                    let wanted: Vec<_> = load.positions().map(|position| keys[position].clone()).collect();
-                    let mut loaded = loader(wanted.clone()).await?;
-                    load.finish(wanted.iter().map(|key| loaded.remove(key).map(Into::into)).collect()).await?
+                    let loaded =
+                        loader(load.positions().map(|position| keys[position].clone()).collect()).await?;
+                    let found = Command::default().values(loaded.keys());
+                    load.finish(found, loaded.into_values().map(Into::into).collect()).await?
                 }
             };
         }

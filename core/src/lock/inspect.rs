@@ -27,6 +27,13 @@ pub struct LockState {
     pub waiters: Vec<Party>,
 }
 
+impl LockState {
+    /// For a semaphore that is held: how many permits it has.
+    pub fn permits(&self) -> Option<u64> {
+        if let Some(LockKind::Semaphore(permits)) = self.kind { Some(permits) } else { None }
+    }
+}
+
 /// One who holds a lock or waits for it. Of a holder that is not redkit, only `expires_in` is known.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

@@ -21,11 +21,11 @@ use std::sync::Arc;
 pub use crate::cache::Load;
 pub use crate::queue::Lane;
 pub use crate::transaction::Attempts;
+use crate::{Bloom, Command, Lock, Message, Reply, Scan, ScanOptions};
 use crate::{
     Body, BodyKind, Client, ClientOptions, ConsumeOptions, Error, Guard, Outgoing, Queue, Result,
     SendOptions, Worker,
 };
-use crate::{Command, Lock, Message, Reply, Scan, ScanOptions};
 
 /// Makes a client for `url`, or else for `REDIS_URL`. From then on the core's warnings go to standard error.
 pub fn client(url: Option<&str>, options: ClientOptions) -> Result<Client> {
@@ -105,6 +105,18 @@ pub fn shareable(options: Option<SendOptions>) -> Result<Option<SendOptions>> {
         ));
     }
     Ok(options)
+}
+
+/// A semaphore whose number of permits is among its options.
+pub fn semaphore(client: &Client, name: &str, settings: Settings) -> Result<Lock> {
+    let (permits, options) = settings.semaphore()?;
+    client.semaphore_with(name, permits, options)
+}
+
+/// A Bloom filter whose capacity and error rate are options.
+pub fn bloom(client: &Client, name: &str, settings: Settings) -> Result<Bloom> {
+    let (capacity, error_rate) = settings.bloom()?;
+    client.bloom(name, capacity, error_rate)
 }
 
 /// Whether a host must say who is acquiring it.

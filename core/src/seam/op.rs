@@ -229,7 +229,11 @@ fn entered(lock: &Lock, owners: &[u64]) -> Lock {
 }
 
 pub fn acquire(lock: &Lock, wait: Option<Duration>, owners: &[u64]) -> Op {
-    let lock = entered(lock, owners);
+    acquire_afresh(entered(lock, owners), wait)
+}
+
+/// Enters nothing that the caller holds, whatever the lock's options say.
+pub fn acquire_afresh(lock: Lock, wait: Option<Duration>) -> Op {
     op(async move { lock.acquire_within(wait.or(lock.options().wait).unwrap_or(Duration::MAX)).await })
 }
 
@@ -239,8 +243,8 @@ pub fn try_acquire(lock: &Lock, owners: &[u64]) -> Op {
 }
 
 /// Yields as `look_up` does: the values, or more to load.
-pub fn finish_load(load: Box<Load>, values: Vec<Option<Body>>) -> Op {
-    op(load.finish(values))
+pub fn finish_load(load: Box<Load>, keys: Command, values: Vec<Body>) -> Op {
+    op(load.finish(keys, values))
 }
 
 pub fn release(guard: &Guard) -> Op {

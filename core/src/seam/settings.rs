@@ -193,7 +193,7 @@ impl Settings {
     }
 
     /// Reads a semaphore's number of permits, and its options.
-    pub fn semaphore(mut self) -> Result<(usize, LockOptions)> {
+    pub(super) fn semaphore(mut self) -> Result<(usize, LockOptions)> {
         let (permits, weight) = (self.count("permits")?, self.count("weight")?);
         let options = self.lock()?.weight(weight.unwrap_or(1));
         Ok((permits.ok_or_else(|| Error::invalid("a semaphore needs its number of permits"))?, options))
@@ -257,7 +257,7 @@ impl Settings {
     }
 
     /// Reads a Bloom filter's capacity and error rate.
-    pub fn bloom(mut self) -> Result<(usize, f64)> {
+    pub(super) fn bloom(mut self) -> Result<(usize, f64)> {
         let (capacity, error_rate) = (self.count("capacity")?, self.number("error_rate")?.unwrap_or(0.01));
         let capacity =
             self.finish(capacity)?.ok_or_else(|| Error::invalid("a Bloom filter needs its capacity"))?;

@@ -1,0 +1,33 @@
+import type * as native from "./native.js";
+
+/** One who holds a lock or waits for it. Of a holder that is not redkit, only `expiresIn` is known. */
+export interface Party {
+  label?: string;
+  host?: string;
+  process?: number;
+  /** When it got the lock or began to wait, by the server's clock. */
+  since?: Date;
+  weight: number;
+  /** Whether others may hold the lock beside it. */
+  shared: boolean;
+  /** What is left of a holder's lease, in ms. */
+  expiresIn?: number;
+  revoked: boolean;
+}
+
+/** A lock at one instant. It has no `kind` while nobody holds it. */
+export interface LockState {
+  kind?: "mutex" | "read-write" | "semaphore";
+  permits?: number;
+  holders: Party[];
+  waiters: Party[];
+}
+
+function party({ since, ...rest }: native.Party): Party {
+  return { ...rest, ...(since && { since: new Date(since) }) };
+}
+
+/** @internal */
+export function lockState(state: native.LockState): LockState {
+  return { ...state, holders: state.holders.map(party), waiters: state.waiters.map(party) };
+}
