@@ -4,8 +4,8 @@
 // redkit_last_error says why it failed. A null handle or bad UTF-8 is REDKIT_INVALID_ARGUMENT.
 //
 // Each handle is yours until you pass it to its _free function, which accepts null. Handles can be
-// freed in any order, and all but lanes and pipelines are safe to share between threads. What you pass in
-// is copied before the call returns. Durations are in milliseconds. A `cancel` may be null.
+// freed in any order, and all but lanes, pipelines, lookups and inboxes are safe to share between threads.
+// What you pass in is copied before the call returns. Durations are in milliseconds. A `cancel` may be null.
 
 #ifndef REDKIT_H
 #define REDKIT_H
@@ -46,6 +46,14 @@ typedef enum redkit_code {
   // The call's cancel token was fired.
   REDKIT_CANCELLED,
 } redkit_code;
+
+// What a name is held as.
+typedef enum redkit_lock_kind {
+  REDKIT_LOCK_FREE = 0,
+  REDKIT_LOCK_MUTEX,
+  REDKIT_LOCK_READ_WRITE,
+  REDKIT_LOCK_SEMAPHORE,
+} redkit_lock_kind;
 
 typedef enum redkit_reply_type {
   REDKIT_REPLY_NIL = 0,
@@ -89,6 +97,12 @@ typedef enum redkit_outcome {
   REDKIT_FAIL,
 } redkit_outcome;
 
+// A set that can say only "no" or "probably". It never says no to an item that was added.
+typedef struct redkit_bloom redkit_bloom;
+
+// Loads each key once, however many callers in however many processes miss it together.
+typedef struct redkit_cache redkit_cache;
+
 // Once fired, it ends every call that is given it within 50 ms, with REDKIT_CANCELLED.
 typedef struct redkit_cancel redkit_cancel;
 
@@ -98,12 +112,25 @@ typedef struct redkit_client redkit_client;
 // Proof of holding a lock. It belongs to no thread.
 typedef struct redkit_guard redkit_guard;
 
+// Takes calls from an event loop, and gives it their results. Only one thread at a time may use it.
+typedef struct redkit_inbox redkit_inbox;
+
 // One unit of a worker's concurrency. Give each a thread that calls redkit_lane_next, handles the
 // messages, and calls redkit_lane_finish.
 typedef struct redkit_lane redkit_lane;
 
-// A named mutex.
+// In any stretch of time, it admits for each key at most the burst and what the rate adds.
+typedef struct redkit_limiter redkit_limiter;
+
+// A named lock of any kind.
 typedef struct redkit_lock redkit_lock;
+
+// A lock at one instant.
+typedef struct redkit_lock_state redkit_lock_state;
+
+// One call's way to its values. For as long as it has keys to load, supply those that exist and resume it.
+// Freeing it sooner lets another caller load them.
+typedef struct redkit_lookup redkit_lookup;
 
 // One delivery of a message.
 typedef struct redkit_message redkit_message;
@@ -160,6 +187,13 @@ typedef struct redkit_args {
   size_t count;
 } redkit_args;
 
+// A cached value. It is valid as long as its lookup.
+typedef struct redkit_cached {
+  struct redkit_str data;
+  // A redkit_kind.
+  uint8_t kind;
+} redkit_cached;
+
 // The details of a failure.
 typedef struct redkit_error {
   // What was being done, to which name, and why it failed.
@@ -169,6 +203,67 @@ typedef struct redkit_error {
   // How many of the first messages of a send, or items of a bulk load, went in.
   size_t sent;
 } redkit_error;
+
+typedef void (*redkit_wake)(void *context);
+
+// A message's id, as a C string.
+typedef struct redkit_id {
+  char text[27];
+} redkit_id;
+
+// How a call ended. The handles in it are yours to free, and null where the call yields none.
+typedef struct redkit_completion {
+  // What starting the call wrote.
+  uint32_t call;
+  // Unless it is REDKIT_OK, redkit_last_error says why.
+  enum redkit_code code;
+  struct redkit_guard *guard;
+  struct redkit_message *message;
+  struct redkit_reply *reply;
+  // Of a message that was sent.
+  struct redkit_id id;
+  // For a guard that has ended.
+  bool lost;
+} redkit_completion;
+
+// A message to send.
+typedef struct redkit_outgoing {
+  struct redkit_str data;
+  // A redkit_kind.
+  uint8_t kind;
+  struct redkit_options options;
+} redkit_outgoing;
+
+typedef struct redkit_lock_summary {
+  enum redkit_lock_kind kind;
+  // For a semaphore.
+  uint64_t permits;
+  size_t holders;
+  size_t waiters;
+} redkit_lock_summary;
+
+// One who holds a lock or waits for it. What is not known is empty or 0. It is valid as long as its state.
+typedef struct redkit_party {
+  struct redkit_str label;
+  struct redkit_str host;
+  uint32_t process;
+  // When it got the lock or began to wait, in milliseconds since 1970.
+  uint64_t since;
+  uint64_t weight;
+  // Whether others may hold the lock beside it.
+  bool shared;
+  // What is left of a holder's lease.
+  uint64_t expires_in;
+  bool revoked;
+} redkit_party;
+
+typedef struct redkit_admission {
+  bool allowed;
+  // If it is not allowed: how soon it could be.
+  double retry_after;
+  // How many more units the key could spend now.
+  uint64_t remaining;
+} redkit_admission;
 
 // A message's content. Its pointers are valid as long as the handle that it came from.
 typedef struct redkit_content {
@@ -185,11 +280,6 @@ typedef struct redkit_content {
   uint32_t attempts;
 } redkit_content;
 
-// A message's id, as a C string.
-typedef struct redkit_id {
-  char text[27];
-} redkit_id;
-
 // One message of a page. Times are in milliseconds since 1970, or 0 where there is none.
 typedef struct redkit_snapshot {
   // Empty for an element with no envelope that can be read.
@@ -201,14 +291,6 @@ typedef struct redkit_snapshot {
   struct redkit_str error;
   struct redkit_str cursor;
 } redkit_snapshot;
-
-// A message to send.
-typedef struct redkit_outgoing {
-  struct redkit_str data;
-  // A redkit_kind.
-  uint8_t kind;
-  struct redkit_options options;
-} redkit_outgoing;
 
 // How many messages a queue has in each state.
 typedef struct redkit_stats {
@@ -234,6 +316,70 @@ typedef struct redkit_value {
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Its options are `capacity`, which it must have, and `error_rate`.
+enum redkit_code redkit_bloom_new(const struct redkit_client *client,
+                                  struct redkit_str name,
+                                  struct redkit_options options,
+                                  struct redkit_bloom **out);
+
+// Adds items, and writes how many were certainly new.
+enum redkit_code redkit_bloom_add(const struct redkit_bloom *bloom,
+                                  struct redkit_args items,
+                                  uint64_t *out);
+
+// Writes for each item whether it may have been added.
+//
+// # Safety
+// `answers` must point at room for as many as there are items.
+enum redkit_code redkit_bloom_contains(const struct redkit_bloom *bloom,
+                                       struct redkit_args items,
+                                       bool *answers);
+
+// Deletes the filter, whatever its shape.
+enum redkit_code redkit_bloom_clear(const struct redkit_bloom *bloom);
+
+void redkit_bloom_free(struct redkit_bloom *bloom);
+
+// Unless `filter` is null, only the keys that it has are loaded.
+enum redkit_code redkit_cache_new(const struct redkit_client *client,
+                                  struct redkit_str name,
+                                  const struct redkit_bloom *filter,
+                                  struct redkit_options options,
+                                  struct redkit_cache **out);
+
+// Reads keys. It waits for those that others are loading only when it has none to load itself.
+enum redkit_code redkit_cache_look_up(const struct redkit_cache *cache,
+                                      struct redkit_args keys,
+                                      const struct redkit_cancel *cancel,
+                                      struct redkit_lookup **out);
+
+// Forgets keys. A load that began earlier cannot store its value.
+enum redkit_code redkit_cache_invalidate(const struct redkit_cache *cache, struct redkit_args keys);
+
+void redkit_cache_free(struct redkit_cache *cache);
+
+// Writes the position among the keys of the `index`th one to load, or returns false if there is none.
+bool redkit_lookup_wanted(const struct redkit_lookup *lookup,
+                          size_t index,
+                          size_t *out);
+
+// Gives a key's value. `kind` is a redkit_kind.
+enum redkit_code redkit_lookup_supply(struct redkit_lookup *lookup,
+                                      struct redkit_str key,
+                                      struct redkit_str data,
+                                      uint8_t kind);
+
+// Stores what was supplied, notes that the other keys to load have no value, and goes on.
+enum redkit_code redkit_lookup_resume(struct redkit_lookup *lookup,
+                                      const struct redkit_cancel *cancel);
+
+// Once nothing is left to load: writes the value of the key at `position`, or returns false if it has none.
+bool redkit_lookup_value(const struct redkit_lookup *lookup,
+                         size_t position,
+                         struct redkit_cached *out);
+
+void redkit_lookup_free(struct redkit_lookup *lookup);
 
 // Makes a client that connects on first use. A `url` whose data is null means `$REDIS_URL`.
 enum redkit_code redkit_client_new(struct redkit_str url,
@@ -272,11 +418,129 @@ struct redkit_reply *redkit_last_error_replies(void);
 // Panics, so that a test can see it become REDKIT_INTERNAL.
 enum redkit_code redkit_test_panic(void);
 
-// The lock whose key is `name`.
+// `wake(context)` may be called on any thread until the inbox is freed. It must only arrange for the loop to
+// call redkit_inbox_next until that returns false.
+enum redkit_code redkit_inbox_new(redkit_wake wake,
+                                  void *context,
+                                  struct redkit_inbox **out);
+
+// Starts the calls that are waiting, and writes one that has ended. It returns false if none has.
+bool redkit_inbox_next(struct redkit_inbox *inbox, struct redkit_completion *out);
+
+// Stops a call, which then has no completion. A lock that it has won is released, and a message returns.
+enum redkit_code redkit_inbox_cancel(struct redkit_inbox *inbox,
+                                     uint32_t call);
+
+// Cancels the calls that are left.
+void redkit_inbox_free(struct redkit_inbox *inbox);
+
+// Yields a reply.
+enum redkit_code redkit_client_call_async(const struct redkit_client *client,
+                                          struct redkit_args command,
+                                          struct redkit_inbox *inbox,
+                                          uint32_t *out);
+
+// Yields a guard. It never re-enters, as all of a loop's calls share a thread.
+enum redkit_code redkit_lock_acquire_async(const struct redkit_lock *lock,
+                                           const double *wait,
+                                           struct redkit_inbox *inbox,
+                                           uint32_t *out);
+
+// The guard can be freed at once, and that does not block.
+enum redkit_code redkit_guard_release_async(const struct redkit_guard *guard,
+                                            struct redkit_inbox *inbox,
+                                            uint32_t *out);
+
+// Yields whether it was lost.
+enum redkit_code redkit_guard_wait_ended_async(const struct redkit_guard *guard,
+                                               struct redkit_inbox *inbox,
+                                               uint32_t *out);
+
+// Yields an id.
+enum redkit_code redkit_queue_send_async(const struct redkit_queue *queue,
+                                         const struct redkit_outgoing *message,
+                                         struct redkit_inbox *inbox,
+                                         uint32_t *out);
+
+// Yields a message, or none after `wait`.
+enum redkit_code redkit_queue_receive_async(const struct redkit_queue *queue,
+                                            const double *wait,
+                                            struct redkit_inbox *inbox,
+                                            uint32_t *out);
+
+// The message can be freed at once.
+enum redkit_code redkit_message_settle_async(const struct redkit_message *message,
+                                             uint32_t outcome,
+                                             const double *delay,
+                                             struct redkit_str reason,
+                                             struct redkit_inbox *inbox,
+                                             uint32_t *out);
+
+// Who holds the lock of this name, whatever its kind, and who waits for it.
+enum redkit_code redkit_client_inspect_lock(const struct redkit_client *client,
+                                            struct redkit_str name,
+                                            struct redkit_lock_state **out);
+
+// Stops its holders from renewing, and writes how many. Their leases then run out.
+enum redkit_code redkit_client_revoke_lock(const struct redkit_client *client,
+                                           struct redkit_str name,
+                                           uint64_t *out);
+
+struct redkit_lock_summary redkit_lock_state_summary(const struct redkit_lock_state *state);
+
+// Writes the party at `index`, counting the holders and then the waiters, or returns false if there is none.
+bool redkit_lock_state_party(const struct redkit_lock_state *state,
+                             size_t index,
+                             struct redkit_party *out);
+
+void redkit_lock_state_free(struct redkit_lock_state *state);
+
+// Its options are `limit`, which it must have, `per` and `burst`.
+enum redkit_code redkit_limiter_new(const struct redkit_client *client,
+                                    struct redkit_str name,
+                                    struct redkit_options options,
+                                    struct redkit_limiter **out);
+
+// Spends `cost` of a key's units if it has them now.
+enum redkit_code redkit_limiter_try_acquire(const struct redkit_limiter *limiter,
+                                            struct redkit_str key,
+                                            size_t cost,
+                                            struct redkit_admission *out);
+
+// Waits for its turn. REDKIT_LOCK_TIMEOUT as soon as that is known to be past `wait`, unless that is null.
+enum redkit_code redkit_limiter_acquire(const struct redkit_limiter *limiter,
+                                        struct redkit_str key,
+                                        size_t cost,
+                                        const double *wait,
+                                        const struct redkit_cancel *cancel);
+
+void redkit_limiter_free(struct redkit_limiter *limiter);
+
+// The mutex whose key is `name`. With the option `reentrant`, a lock of any kind can be taken again by the
+// thread that took it.
 enum redkit_code redkit_lock_new(const struct redkit_client *client,
                                  struct redkit_str name,
                                  struct redkit_options options,
                                  struct redkit_lock **out);
+
+// One side of the read-write lock whose key is `name`.
+enum redkit_code redkit_rwlock_new(const struct redkit_client *client,
+                                   struct redkit_str name,
+                                   bool write,
+                                   struct redkit_options options,
+                                   struct redkit_lock **out);
+
+// The semaphore whose key is `name`. Its options are a lock's, `permits`, which it must have, and `weight`.
+enum redkit_code redkit_semaphore_new(const struct redkit_client *client,
+                                      struct redkit_str name,
+                                      struct redkit_options options,
+                                      struct redkit_lock **out);
+
+// The mutexes of all these names as one. Such locks cannot deadlock each other.
+enum redkit_code redkit_multi_lock_new(const struct redkit_client *client,
+                                       struct redkit_args names,
+                                       struct redkit_options options,
+                                       struct redkit_lock **out);
 
 // Waits in line. A null `wait` means the lock's own, and so by default until it is won.
 enum redkit_code redkit_lock_acquire(const struct redkit_lock *lock,
@@ -288,6 +552,15 @@ void redkit_lock_free(struct redkit_lock *lock);
 
 // A number that is larger with every grant of this lock.
 uint64_t redkit_guard_fence(const struct redkit_guard *guard);
+
+// The fence of one of the lock's names, or 0 if it has no such name.
+uint64_t redkit_guard_fence_of(const struct redkit_guard *guard, struct redkit_str name);
+
+// Waits until it is no longer held, and writes true if it was lost, or false if it was released. Another
+// thread may release it meanwhile, but not free it.
+enum redkit_code redkit_guard_wait_ended(const struct redkit_guard *guard,
+                                         const struct redkit_cancel *cancel,
+                                         bool *out);
 
 // False as soon as the lease can no longer be trusted. It costs no round trip.
 bool redkit_guard_held(const struct redkit_guard *guard);
