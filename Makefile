@@ -12,7 +12,7 @@ JS := bindings-node examples bench/node
 # The scenarios mostly wait, so more of them than there are cores can run at once.
 CARGO_TEST := cargo test --locked --all-features --package redkit --package redkit-c --package redkit-tests -- --test-threads 6
 DEPLOYMENTS := sentinel tls-cluster
-PORTABLE := lock:: queue:: queue_features:: queue_model:: queue_partitions:: pipeline:: pubsub::
+PORTABLE := lock:: lock_faults:: lock_family:: cache:: bloom:: limiter:: queue:: queue_features:: queue_model:: queue_partitions:: pipeline:: pubsub::
 
 .PHONY: build demo test test-servers bench lint format generate tools \
 	build-python build-node build-c build-examples test-rust test-deployments test-node test-python

@@ -89,6 +89,15 @@ def feature(name: str, title: str, *, peer: bool = True, size: int = 100) -> Row
     return Row(f"queue/{name}", title, work, 2 if peer else None)
 
 
+def alone_and_many(name: str, case: str, peer: str, title: str) -> list[Row]:
+    """Not behind the peer with one caller, and twice as fast with 100."""
+    entrants = among(name.split("/")[0], "redkit", peer)
+    return [
+        Row(name, f"{title} ×1", Work(case, entrants), 1),
+        Row(f"{name}-many", "100 callers", Work(case, entrants, 100), 2),
+    ]
+
+
 def deployed(name: str, case: str, *peers: str, width: int = 1, target: float | None = 2) -> Row:
     """A Python row again, on the deployment that its name starts with."""
     work = Work(case, among("python", "redkit", *peers), width, deployment=name.split("/")[0])
@@ -135,6 +144,14 @@ ROWS = [
     Row("cpp/consume-1", "concurrency 1", Work("consume", CPP), 0.9),
     Row("cpp/set", "×1", Work("put", CPP_CLIENTS), 0.9),
     Row("cpp/pipeline", "10,000 HSET, building included", Work("pipeline", CPP_CLIENTS, 10_000), 1),
+    *alone_and_many("node/semaphore", "semaphore", "redis-semaphore", "take and release"),
+    *alone_and_many("node/reader", "reader", "redis-semaphore", "of a read-write lock"),
+    *alone_and_many("node/several", "several", "redis-semaphore", "a lock over two names"),
+    *alone_and_many("node/limiter", "limit", "rate-limiter-flexible", "1,000 keys"),
+    *alone_and_many("python/limiter", "limit", "limits", "1,000 keys"),
+    *alone_and_many("python/cache", "cache_hit", "pottery", "a hit"),
+    *alone_and_many("python/bloom-add", "bloom_add", "pottery", "an item"),
+    *alone_and_many("python/bloom-contains", "bloom_contains", "pottery", "an item"),
     feature("plain", "no feature"),
     feature("delay", "of 1 ms"),
     feature("priority", "from 1 to 9"),

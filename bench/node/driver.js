@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 
 import { features } from "./features.js";
-import { clients, locks, queues } from "./libraries.js";
+import { clients, limiters, locks, queues } from "./libraries.js";
 import { repeat, timed } from "./timing.js";
 
 const FILL_BATCH = 100;
@@ -23,6 +23,14 @@ async function withQueue({ library, url, name }, leaves, work) {
   const seconds = await work(queue);
   assert.equal(await queue.backlog(), leaves, "wrong number of messages queued");
   await queue.close();
+  return seconds;
+}
+
+async function cycleLocks(job, kind, nameEach) {
+  const client = await locks[job.library](job.url);
+  const nameFor = (lane) => (nameEach ? `${job.name}:${lane}` : job.name);
+  const seconds = await timed(() => inLanes(job, (lane) => client[kind](nameFor(lane))));
+  await client.close();
   return seconds;
 }
 
@@ -59,10 +67,18 @@ const cases = {
     return seconds;
   },
 
-  async lock(job) {
-    const client = await locks[job.library](job.url);
-    const seconds = await timed(() => inLanes(job, (lane) => client.cycler(`${job.name}:${lane}`)));
-    await client.close();
+  lock: (job) => cycleLocks(job, "mutex", true),
+  several: (job) => cycleLocks(job, "several", true),
+  semaphore: (job) => cycleLocks(job, "semaphore", false),
+  reader: (job) => cycleLocks(job, "reader", false),
+
+  async limit(job) {
+    const { admits, close } = await limiters[job.library](job.url, job.name);
+    let [asked, admitted] = [0, 0];
+    const step = async () => (await admits(`${asked++ % 1000}`)) && admitted++;
+    const seconds = await timed(() => inLanes(job, () => step));
+    assert.equal(admitted, job.count, "wrong number admitted");
+    await close();
     return seconds;
   },
 

@@ -43,31 +43,77 @@ export const clients = {
   },
 };
 
-// `cycler(name)` gives a function that takes and releases that lock.
+const PERMITS = 1000;
+const pairOf = (name) => [`${name}:a`, `${name}:b`];
+
+async function openIoredis(url) {
+  const client = new (require("ioredis").Redis)(url);
+  await client.ping();
+  return client;
+}
+
+// Each kind's `(name)` gives a function that takes and releases that lock.
 export const locks = {
   async redkit(url) {
     const client = await connectRedkit(url);
+    const cycle = (lock) => async () => (await lock.acquire()).release();
     return {
-      cycler(name) {
-        const lock = client.lock(name);
-        return async () => (await lock.acquire()).release();
-      },
+      mutex: (name) => cycle(client.lock(name)),
+      semaphore: (name) => cycle(client.semaphore(name, { permits: PERMITS })),
+      reader: (name) => cycle(client.rwlock(name).read()),
+      several: (name) => cycle(client.multiLock(pairOf(name))),
       close: () => client.close(),
     };
   },
 
   async "redis-semaphore"(url) {
-    const { Redis } = require("ioredis");
-    const { Mutex } = require("redis-semaphore");
-    const client = new Redis(url);
-    await client.ping();
+    const { Mutex, MultiSemaphore, Semaphore } = require("redis-semaphore");
+    const client = await openIoredis(url);
+    const cycle = (make) => async () => {
+      const lock = make();
+      await lock.acquire();
+      await lock.release();
+    };
     return {
-      cycler: (name) => async () => {
-        const mutex = new Mutex(client, name);
-        await mutex.acquire();
-        await mutex.release();
+      mutex: (name) => cycle(() => new Mutex(client, name)),
+      semaphore: (name) => cycle(() => new Semaphore(client, name, PERMITS)),
+      // It has no read-write lock. This is the reader of one whose writer takes every permit.
+      reader: (name) => cycle(() => new MultiSemaphore(client, name, PERMITS, 1)),
+      several: (name) => async () => {
+        const pair = pairOf(name).map((one) => new Mutex(client, one));
+        for (const mutex of pair) await mutex.acquire();
+        await Promise.all(pair.map((mutex) => mutex.release()));
       },
       close: () => client.quit(),
+    };
+  },
+};
+
+const PLENTY = 1e9;
+
+// `admits(key)` spends one unit of a limit that is never reached.
+export const limiters = {
+  async redkit(url, name) {
+    const client = await connectRedkit(url);
+    const limiter = client.rateLimiter(name, { limit: PLENTY, per: 1e9 });
+    return {
+      admits: async (key) => (await limiter.tryAcquire(key)).allowed,
+      close: () => client.close(),
+    };
+  },
+
+  async "rate-limiter-flexible"(url, keyPrefix) {
+    const { RateLimiterRedis } = require("rate-limiter-flexible");
+    const storeClient = await openIoredis(url);
+    const limiter = new RateLimiterRedis({
+      storeClient,
+      keyPrefix,
+      points: PLENTY,
+      duration: 3600,
+    });
+    return {
+      admits: async (key) => (await limiter.consume(key)).remainingPoints > 0,
+      close: () => storeClient.quit(),
     };
   },
 };

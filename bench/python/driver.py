@@ -7,15 +7,17 @@ import sys
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from statistics import mean
 from threading import Barrier
 from typing import Any, NamedTuple
 
 from libraries import QUEUES, Queue, open_awaited_client, open_client, open_lock
+from services import SERVICES
 
 FILL_BATCH = 100
 HOLD_SECONDS = 0.001
@@ -202,10 +204,21 @@ async def get(job: Job) -> Figures:
     return figures
 
 
+async def serve(service: str, job: Job) -> Figures:
+    call = SERVICES[service](job.library, job.url, job.name, job.body)
+    lanes = [range(first, job.count, job.width) for first in range(job.width)]
+    with ThreadPoolExecutor(job.width) as pool:
+        start = time.perf_counter()
+        right = sum(pool.map(lambda numbers: sum(map(call, numbers)), lanes))
+        figures = since(start)
+    expect("right answers", right, job.count)
+    return figures
+
+
 CASES: dict[str, Callable[[Job], Awaitable[Figures]]] = {
     case.__name__: case
     for case in (lock, contend, send, bulk, consume, put, pipeline, transaction, get)
-}
+} | {service: partial(serve, service) for service in SERVICES}
 
 
 async def main(case: str, library: str, url: str, *numbers: str) -> None:

@@ -31,7 +31,7 @@ def open_client(library: str, url: str) -> Any:
         return import_module("redkit").connect(url)
     if library == "redis-py.cluster":
         return import_module("redis").RedisCluster.from_url(url)
-    return import_module("redis").from_url(url)
+    return import_module("redis").from_url(url, max_connections=1000)
 
 
 async def open_awaited_client(library: str, url: str) -> Any:

@@ -3,7 +3,7 @@ import { setImmediate as turn } from "node:timers/promises";
 
 import { LockLost, LockTimeout } from "redkit";
 
-import { assert, open, program, test } from "./support.mjs";
+import { assert, open, program, sleep, test, until } from "./support.mjs";
 
 test("tasks that share a lock exclude each other, in order", async (t) => {
   const lock = (await open(t)).client.lock("x");

@@ -9,3 +9,8 @@ add_executable(quickstart quickstart.cpp)
 add_executable(bulk_load bulk_load.cpp)
 add_executable(transfer transfer.cpp)
 add_executable(red_packet ../red-packet/worker.cpp)
+add_executable(leader leader.cpp)
+
+find_path(BOOST_HEADERS boost/asio.hpp HINTS "${CMAKE_CURRENT_SOURCE_DIR}/../../.tools/include" REQUIRED)
+add_executable(asio asio.cpp)
+target_include_directories(asio SYSTEM PRIVATE "${BOOST_HEADERS}")

@@ -33,6 +33,23 @@ def test_example(spawn, language, name):
     assert re.match(PRINTS[name], output_of(spawn(*COMMANDS[language](name))))
 
 
+def test_leaders_in_four_languages_take_over_from_each_other(spawn, client, until):
+    candidates, terms = [], []
+    for command in COMMANDS.values():
+        candidates.append(spawn(*command("leader")))
+        until(lambda: client.inspect_lock("example:leader").holders)
+        until(lambda: len(client.inspect_lock("example:leader").waiters) == len(candidates) - 1)
+    for leader in candidates:
+        terms.append(int(leader.stdout.readline().removeprefix("leading, in term ")))
+        client.revoke_lock("example:leader")
+        assert leader.stdout.readline() == "no longer leading\n"
+    assert terms == sorted(set(terms))
+
+
+def test_the_asio_example(spawn):
+    assert output_of(spawn(*COMMANDS["cpp"]("asio"))) == "got order 42\n"
+
+
 def test_the_visit_counter(spawn):
     assert output_of(spawn(*COMMANDS["python"]("visits"))).endswith("3 visits by 2 people\n")
 

@@ -65,8 +65,33 @@ async fn the_documented_permissions_are_enough() {
         };
         tokio::join!(hold(), hold());
 
-        let options =
-            QueueOptions::default().max_length(99).rate_limit(99, LONG).max_attempts(2).backoff(ms(1));
+        let rows =
+            ["Locks and queues", "Locks", "Semaphores and read-write locks", "Inspecting and revoking locks"];
+        let sharer = account(&deployment, "sharer", &rows).await;
+        let permit = sharer.semaphore_with("s", 1, LockOptions::default().lease(ms(900))).unwrap();
+        let _revoked = permit.acquire().await.unwrap();
+        assert_fails(permit.acquire_within(ms(400)).await, LockTimeout, "busy");
+        assert_eq!(sharer.revoke_lock("s").await.unwrap(), 1);
+        permit.acquire().await.unwrap().release().await.unwrap();
+
+        let stale = CacheOptions::default().stale(LONG);
+        let cache = account(&deployment, "cacher", &["Caches"]).await.cache("c", stale).unwrap();
+        cache.get_many([1, 2], async |_| Ok::<_, Error>([(1, "one")].into())).await.unwrap();
+        cache.get(3, async || Err::<Option<&str>, _>(Error::new(Internal, ""))).await.unwrap_err();
+        cache.invalidate(1).await.unwrap();
+        let bloom = account(&deployment, "filterer", &["Bloom filters"]).await.bloom("b", 9, 0.1).unwrap();
+        assert!(
+            bloom.add(1).await.unwrap() && bloom.contains(1).await.unwrap() && bloom.clear().await.is_ok()
+        );
+        let limited = account(&deployment, "limited", &["Rate limiters"]).await;
+        limited.rate_limiter("r", RateOptions::new(1, LONG)).unwrap().acquire("k").await.unwrap();
+
+        let options = QueueOptions::default()
+            .partitions(2)
+            .max_length(99)
+            .rate_limit(99, LONG)
+            .max_attempts(2)
+            .backoff(ms(1));
         let queue = |client: Client| client.queue_with("q", options.clone()).unwrap();
         let sender = queue(account(&deployment, "sender", &["Locks and queues", "Sending"]).await);
         let consumer = queue(account(&deployment, "consumer", &["Locks and queues", "Consuming"]).await);

@@ -70,7 +70,7 @@ fn run(
     let run_one = |kind| {
         let deployment = deployment();
         let proxy = Proxy::start(deployment.servers[deployment.primary_of("x").unwrap()].port);
-        //POSE
+        proxy.pose_as_its_server();
         let options = ClientOptions::default().namespace(format!("{{x}}{kind:?}:"));
         let client = Client::new(&deployment.url, options.clone()).unwrap();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
