@@ -19,6 +19,7 @@
 
 mod bloom;
 mod cache;
+mod allowance;
 mod client;
 mod command;
 mod connection;

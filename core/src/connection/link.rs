@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep};
 use super::dial::Line;
 use super::traffic::Traffic;
 use super::{Endpoint, Node, Reply, Request};
+use crate::allowance::{Allowance, MAX_WAITING_BYTES, Share, weight};
 use crate::{Error, ErrorKind, Result};
 
 /// How often waiting calls are checked. One steady timer is cheaper than a timer for each call.
@@ -103,11 +104,14 @@ impl From<Broken> for Error {
 }
 
 /// The replies to come. Dropping this withdraws a request that has not been written yet.
-pub struct Pending(oneshot::Receiver<Result<Vec<Reply>, Broken>>);
+pub struct Pending(Result<(Answered, Share)>);
+
+type Answered = oneshot::Receiver<Result<Vec<Reply>, Broken>>;
 
 impl Pending {
     pub async fn outcome(self) -> Result<Vec<Reply>, Broken> {
-        self.0.await.unwrap_or_else(|_| {
+        let (answered, _share) = self.0?;
+        answered.await.unwrap_or_else(|_| {
             let error = Error::new(ErrorKind::OutcomeUnknown, "the connection's runtime has shut down");
             Err(Broken { written: usize::MAX, ..error.into() })
         })
@@ -125,6 +129,7 @@ impl Pending {
 /// Runs on the runtime that made it. When it is dropped, calls that are still awaited finish first.
 pub struct Link {
     calls: mpsc::UnboundedSender<Call>,
+    allowance: Allowance,
     task: JoinHandle<()>,
     pub(super) node: Arc<Node>,
 }
@@ -132,8 +137,13 @@ pub struct Link {
 impl Link {
     pub(super) fn spawn(endpoint: Arc<Endpoint>, node: Arc<Node>) -> Self {
         let (calls, incoming) = mpsc::unbounded_channel();
-        let backlog = Backlog { incoming, waiting: VecDeque::new(), dropped: false };
-        Self { calls, task: tokio::spawn(drive(endpoint, node.clone(), backlog)), node }
+        let backlog = Backlog { incoming, waiting: VecDeque::new(), dropped: false, unswept: 0 };
+        Self {
+            calls,
+            allowance: Allowance::default(),
+            task: tokio::spawn(drive(endpoint, node.clone(), backlog)),
+            node,
+        }
     }
 
     pub(super) fn leads_to(&self, node: &Arc<Node>) -> bool {
@@ -141,9 +151,11 @@ impl Link {
     }
 
     pub fn send(&self, request: Request, patience: Patience) -> Pending {
-        let (answer, pending) = oneshot::channel();
-        let _ = self.calls.send(Call { request, patience, answer });
-        Pending(pending)
+        Pending(self.allowance.admit(request.len()).map(|share| {
+            let (answer, answered) = oneshot::channel();
+            let _ = self.calls.send(Call { request, patience, answer });
+            (answered, share)
+        }))
     }
 
     /// False once its runtime has shut down.
@@ -162,15 +174,23 @@ pub(super) struct Backlog {
     incoming: mpsc::UnboundedReceiver<Call>,
     pub waiting: VecDeque<Call>,
     pub dropped: bool,
+    /// The weight of what has come since cancelled calls, which the allowance no longer counts, were cleared out.
+    unswept: usize,
 }
 
 impl Backlog {
     pub fn gather(&mut self, cx: &mut Context<'_>) {
         while let Poll::Ready(call) = self.incoming.poll_recv(cx) {
             let Some(call) = call else { return self.dropped = true };
-            self.waiting.push_back(call);
             // Unlike polling, this spends none of the task's budget, so a large batch leaves whole.
-            self.waiting.extend(std::iter::from_fn(|| self.incoming.try_recv().ok()));
+            for call in std::iter::successors(Some(call), |_| self.incoming.try_recv().ok()) {
+                self.unswept += weight(call.request.len());
+                self.waiting.push_back(call);
+            }
+        }
+        if self.unswept > MAX_WAITING_BYTES / 4 {
+            self.unswept = 0;
+            self.waiting.retain(|call| !call.answer.is_closed());
         }
     }
 

@@ -12,6 +12,7 @@ use tokio::sync::{Notify, oneshot};
 
 use super::send::{Batch, Load, prepare};
 use super::{MessageId, Outgoing, Spec};
+use crate::allowance::{Allowance, Share};
 use crate::session::Session;
 use crate::{Error, ErrorKind, Result, locked};
 
@@ -24,19 +25,22 @@ struct Parcel {
     messages: Vec<Outgoing>,
     load: Load,
     answer: oneshot::Sender<Result<Outcome>>,
+    _share: Share,
 }
 
 pub struct Outboxes {
     /// An outbox exists only while its task runs.
     open: Mutex<HashMap<Address, VecDeque<Parcel>>>,
     closed_one: Notify,
+    allowance: Allowance,
     seed: u128,
     sent: AtomicU64,
 }
 
 impl Outboxes {
     pub fn new(seed: u128) -> Self {
-        Self { open: Mutex::default(), closed_one: Notify::new(), seed, sent: AtomicU64::new(0) }
+        let (open, closed_one, allowance, sent) = Default::default();
+        Self { open, closed_one, allowance, seed, sent }
     }
 
     /// Ids count up from a random start, so messages due in the same millisecond keep their order.
@@ -52,6 +56,12 @@ impl Outboxes {
         messages: Vec<Outgoing>,
         load: Load,
     ) -> Result<Outcome> {
+        let size = |Outgoing { body, options }: &Outgoing| {
+            size_of::<Outgoing>()
+                + body.bytes.len()
+                + options.as_ref().map_or(0, |options| options.label_bytes())
+        };
+        let share = self.allowance.admit(messages.iter().map(size).sum())?;
         let (answer, answered) = oneshot::channel();
         let address = (runtime::Handle::current().id(), spec.keys.name.key.clone());
         let mut opened = None;
@@ -61,7 +71,7 @@ impl Outboxes {
                 opened = Some(Outbox { session: session.clone(), address: Some(address.clone()) });
                 VecDeque::new()
             })
-            .push_back(Parcel { spec: spec.clone(), messages, load, answer });
+            .push_back(Parcel { spec: spec.clone(), messages, load, answer, _share: share });
         opened.map(|outbox| tokio::spawn(outbox.run()));
         answered
             .await
