@@ -17,9 +17,9 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod allowance;
 mod bloom;
 mod cache;
-mod allowance;
 mod client;
 mod command;
 mod connection;
