@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::{Parser, Subcommand};
 use redkit::{Client, ClientOptions};
 
-use crate::{Failure, Result, lock, output, queue, text};
+use crate::{Failure, Result, lock, metrics, output, queue, text, top};
 
 /// Locks and queues on Redis and Valkey
 #[derive(Parser)]
@@ -29,6 +29,12 @@ pub enum Topic {
     /// Send to a queue, look into it, or steer it
     #[command(subcommand)]
     Queue(queue::Action),
+    /// Watch queues and locks, live
+    Top(top::Top),
+    /// Check that the server and the account are fit for locks and queues
+    Doctor,
+    /// Serve gauges of queues and locks to Prometheus
+    Metrics(metrics::Metrics),
 }
 
 #[derive(clap::Args)]
@@ -39,7 +45,7 @@ pub struct Server {
     url: Option<String>,
     /// What your programs put in front of every lock's and queue's name
     #[arg(long, global = true, env = "REDKIT_NAMESPACE", value_name = "PREFIX")]
-    pub namespace: Option<String>,
+    namespace: Option<String>,
     /// How long to try to reach the server, or bear its silence [default: 5s]
     #[arg(long, global = true, value_name = "DURATION", value_parser = text::duration)]
     timeout: Option<Duration>,
@@ -58,8 +64,10 @@ impl Args {
             Err(error) => error,
         };
         // It quotes what it did not expect, which may be a URL with a password.
-        let urls = args.iter().filter_map(|arg| arg.to_str()).filter(|arg| arg.contains("://"));
-        let message = urls.fold(error.to_string(), |message, url| message.replace(url, "<URL>"));
+        let urls =
+            args.iter().filter_map(|arg| arg.to_str()).filter_map(|arg| Some(arg.split_once("://")?.1));
+        let message =
+            urls.fold(error.to_string(), |message, url| message.replace(&format!("://{url}"), "://…"));
         for line in message.lines() {
             if error.use_stderr() { output::aside(line) } else { output::line(line)? }
         }

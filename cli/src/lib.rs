@@ -1,12 +1,16 @@
 //! The `redkit` command. It is a library so that the Python and Node packages can carry it too.
 
 mod args;
+mod doctor;
 mod failure;
 mod lock;
+mod metrics;
 mod output;
 mod queue;
 mod signals;
+mod survey;
 mod text;
+mod top;
 mod warnings;
 
 use std::ffi::OsString;
@@ -31,6 +35,9 @@ fn run(Args { server, json, topic }: Args) -> Result {
         match topic {
             Topic::Lock(action) => action.run(&server, format).await,
             Topic::Queue(action) => action.run(&server.client()?, format).await,
+            Topic::Top(top) => top.run(&server.client()?, format).await,
+            Topic::Doctor => doctor::run(&server, format).await,
+            Topic::Metrics(metrics) => metrics.run(&server.client()?, format).await,
         }
     });
     // A name look-up that hangs must not hold up the exit.

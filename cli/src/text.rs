@@ -25,6 +25,18 @@ pub fn duration(typed: &str) -> Result<Duration, String> {
         .map_err(|_| "write a number and a unit, such as 500ms, 1.5s, 10m or 1h30m".into())
 }
 
+/// In its two largest units at most.
+pub fn span(span: Option<Duration>) -> String {
+    let Some(span) = span else { return "-".into() };
+    match span.as_secs() {
+        0 => format!("{}ms", span.as_millis()),
+        s @ ..60 => format!("{s}s"),
+        s @ ..3600 => format!("{}m{:02}s", s / 60, s % 60),
+        s @ ..86400 => format!("{}h{:02}m", s / 3600, s / 60 % 60),
+        s => format!("{}d{:02}h", s / 86400, s / 3600 % 24),
+    }
+}
+
 /// In UTC, as RFC 3339 has it.
 pub fn time(at: SystemTime) -> String {
     let last_with_four_digits = SystemTime::UNIX_EPOCH + Duration::from_secs(253_402_300_799);

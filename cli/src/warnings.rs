@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 use std::sync::OnceLock;
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use tracing::field::Field;
 use tracing::span::{Attributes, Id, Record};
@@ -14,6 +14,12 @@ static DIVERTED: OnceLock<Sender<String>> = OnceLock::new();
 
 pub fn listen() {
     let _ = tracing::subscriber::set_global_default(Warnings);
+}
+
+pub fn divert() -> Receiver<String> {
+    let (sender, receiver) = mpsc::channel();
+    let _ = DIVERTED.set(sender);
+    receiver
 }
 
 struct Warnings;

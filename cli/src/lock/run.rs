@@ -48,6 +48,15 @@ pub struct Run {
     /// A label for operators [default: the program's name]
     #[arg(long, value_name = "LABEL")]
     holder: Option<String>,
+    /// Take a read-write lock, beside other readers
+    #[arg(long, group = "kind")]
+    read: bool,
+    /// Take a read-write lock, alone
+    #[arg(long, group = "kind")]
+    write: bool,
+    /// Take one permit of a semaphore that has this many
+    #[arg(long, value_name = "N", group = "kind")]
+    permits: Option<usize>,
 }
 
 fn failed(failure: impl Into<Failure>) -> Failure {
@@ -73,13 +82,23 @@ impl Run {
         options
     }
 
+    fn lock(&self, client: &Client) -> redkit::Result<Lock> {
+        let (name, options) = (&self.name, self.options());
+        match self.permits {
+            Some(permits) => client.semaphore_with(name, permits, options),
+            None if self.read => Ok(client.rwlock_with(name, options)?.read()),
+            None if self.write => Ok(client.rwlock_with(name, options)?.write()),
+            None => client.lock_with(name, options),
+        }
+    }
+
     /// By default it fits in the twentieth of a lease by which a holder hears of a loss early.
     fn grace(&self) -> Duration {
         self.grace.unwrap_or(self.options().lease.min(self.max_hold.unwrap_or(Duration::MAX)) / 30)
     }
 
     async fn hold_and_run(&self, client: &Client) -> Result {
-        let lock = client.lock_with(&self.name, self.options()).map_err(failed)?;
+        let lock = self.lock(client).map_err(failed)?;
         let mut ending = signals::listen(signals::ENDING).map_err(failed)?;
         let guard = tokio::select! {
             biased;

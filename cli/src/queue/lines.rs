@@ -29,15 +29,19 @@ fn decode(bytes: &[u8]) -> Result<&str> {
 
 /// Without a `kind` it is text, unless a worker could as well be expecting JSON.
 pub fn body(text: &str, kind: Option<Kind>) -> Result<Body> {
-    let as_json = || Body::new(BodyKind::Json, text.trim().to_owned());
     match kind {
-        Some(Kind::Json) => Ok(as_json()?),
+        Some(Kind::Json) => Body::new(BodyKind::Json, text.trim().to_owned()).map_err(not_json),
         Some(Kind::Bytes) => Ok(text.as_bytes().into()),
         None if text.trim_start().starts_with(['{', '[']) => {
             Err(Failure::new("it looks like JSON: say which it is with --as json or --as text"))
         }
         _ => Ok(text.into()),
     }
+}
+
+fn not_json(error: redkit::Error) -> Failure {
+    let cause = error.message().rsplit(": ").next().unwrap_or_default().replace("line 1 column", "column");
+    Failure::new(format!("it is not JSON ({cause}); use --as text, or --whole for a value on several lines"))
 }
 
 fn too_long() -> Failure {
@@ -95,6 +99,8 @@ impl<R: Read> Lines<R> {
         if ended {
             let text = decode(&self.partial)?;
             if !text.trim().is_empty() {
+                // Nobody can see spaces at a line's end. A tab there marks an empty field.
+                let text = if self.kind == Some(Kind::Bytes) { text } else { text.trim_end_matches(' ') };
                 batch.push((self.finished_lines + 1, body(text, self.kind)?));
                 // The first line settles it.
                 self.kind.get_or_insert(Kind::Text);

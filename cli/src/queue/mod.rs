@@ -3,16 +3,21 @@
 mod lines;
 mod messages;
 mod send;
+pub mod stats;
 
 use redkit::{Client, Queue};
 use serde_json::json;
 
 use crate::output::Consent;
 use crate::text::count;
-use crate::{Format, Result};
+use crate::{Format, Result, survey};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
+    /// List the queues that hold anything, with their counts
+    List,
+    /// Count a queue's messages
+    Stats { name: String },
     /// Show the messages that are next to be delivered, without taking them
     Peek {
         name: String,
@@ -52,6 +57,11 @@ pub enum Action {
 impl Action {
     pub async fn run(self, client: &Client, format: Format) -> Result {
         match self {
+            Self::List => stats::print(&survey::queues(client, &client.queue_names().await?).await?, format),
+            Self::Stats { name } => {
+                let activity = client.queue(&name)?.activity().await?;
+                stats::print(&[(name, activity)], format)
+            }
             Self::Peek { name, limit } => messages::peek(&client.queue(&name)?, limit, format).await,
             Self::Send(send) => send.run(client, format).await,
             Self::Pause { name } => set_paused(&client.queue(&name)?, true, format).await,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use redkit::{Body, Client, ErrorKind, Outgoing, Queue, SendOptions};
+use redkit::{Body, Client, ErrorKind, Outgoing, Queue, QueueOptions, SendOptions};
 use serde_json::json;
 
 use super::lines::{self, Kind, Lines};
@@ -43,6 +43,9 @@ pub struct Send {
     /// Text that travels with the message; can be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = header)]
     header: Vec<(String, String)>,
+    /// As your producers set it [default: as many as the queue has now]
+    #[arg(long, value_name = "N")]
+    partitions: Option<usize>,
 }
 
 fn header(typed: &str) -> std::result::Result<(String, String), &'static str> {
@@ -63,7 +66,12 @@ impl Send {
         // Whoever writes --json beside a message may well mean the message.
         self.kind = self.kind.or((format == Format::Json).then_some(Kind::Json));
         self.file.take_if(|path| path == Path::new("-"));
-        let queue = client.queue(&self.name)?;
+        let partitions = match self.partitions {
+            Some(partitions) => partitions,
+            // An account that may only send cannot look. Its send is refused if 1 is wrong.
+            None => client.queue(&self.name)?.activity().await.map_or(1, |queue| queue.partitions),
+        };
+        let queue = client.queue_with(&self.name, QueueOptions::default().partitions(partitions))?;
         let body = match self.message.as_deref().filter(|&message| message != "-") {
             Some(message) => {
                 if Path::new(message).is_file() {

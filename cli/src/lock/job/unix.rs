@@ -129,7 +129,7 @@ impl Job {
             }
         };
         if tokio::time::timeout(grace, emptied).await.is_err() && kill(-self.group, SIGKILL) {
-            let _ = self.wait(|| false).await;
+            while self.changes.recv().await.is_some() {}
         }
     }
 }
