@@ -1,16 +1,19 @@
 //! Operations, and the two ways to run them.
 
+#[cfg_attr(unix, path = "socket/unix.rs")]
+#[cfg_attr(windows, path = "socket/windows.rs")]
+mod socket;
+
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{Read, Write};
-use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use redkit::seam;
 
+use self::socket::Socket;
 use crate::convert::{Any, output, raise};
 
 #[pyclass(frozen, module = "redkit._native")]
@@ -72,7 +75,7 @@ pub struct Inbox {
     /// Python wants its objects `Sync`. Exclusive borrows reach it without locking.
     inbox: Mutex<seam::Inbox>,
     /// Readable when there is something to drain.
-    bell: UnixStream,
+    bell: Socket,
     decoding: HashSet<u32>,
 }
 
@@ -86,15 +89,15 @@ impl Inbox {
 impl Inbox {
     #[new]
     fn new() -> PyResult<Self> {
-        let (bell, ringer) = UnixStream::pair()?;
+        let (bell, ringer) = socket::pair()?;
         bell.set_nonblocking(true)?;
         ringer.set_nonblocking(true)?;
         let inbox = seam::Inbox::new(move || drop((&ringer).write(&[0]))).map_err(raise)?;
         Ok(Self { inbox: Mutex::new(inbox), bell, decoding: HashSet::new() })
     }
 
-    fn fileno(&self) -> RawFd {
-        self.bell.as_raw_fd()
+    fn fileno(&self) -> socket::Number {
+        socket::number(&self.bell)
     }
 
     fn submit(&mut self, op: &Op) -> PyResult<u32> {

@@ -1,6 +1,9 @@
 """Runs the core's operations for whichever event loop is running."""
 
 import asyncio
+import contextlib
+import socket
+import threading
 import weakref
 from collections.abc import Coroutine
 from typing import TypeVar
@@ -17,7 +20,11 @@ class _Bridge:
         self.inbox = _native.Inbox()
         self.waiting: dict[int, asyncio.Future[None]] = {}
         self.drain_due = False
-        loop.add_reader(self.inbox.fileno(), self.drain, True)
+        try:
+            loop.add_reader(self.inbox.fileno(), self.drain, True)
+        except NotImplementedError:
+            bell = socket.fromfd(self.inbox.fileno(), socket.AF_INET, socket.SOCK_STREAM)
+            threading.Thread(target=_relay, args=(bell, weakref.ref(loop)), daemon=True).start()
 
     def drain(self, rung: bool) -> None:
         self.drain_due = False
@@ -30,6 +37,16 @@ _bridges: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Bridge] = (
     weakref.WeakKeyDictionary()
 )
 _background: set[asyncio.Task[None]] = set()
+
+
+def _relay(bell: socket.socket, loop: weakref.ref[asyncio.AbstractEventLoop]) -> None:
+    """Listens for a loop that cannot watch a socket, as the default one on Windows cannot."""
+    # It ends with the inbox, or with the RuntimeError of a loop that has closed.
+    with bell, contextlib.suppress(OSError, RuntimeError):
+        bell.setblocking(True)
+        while bell.recv(64) and (alive := loop()):
+            alive.call_soon_threadsafe(_bridges[alive].drain, False)
+            del alive
 
 
 async def run(op: "_native.Op[T]") -> T:
