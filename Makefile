@@ -8,23 +8,28 @@ export PYO3_PYTHON := $(CURDIR)/.venv/bin/python
 
 # Some versions of make look for a simple command on their own PATH, not the one above.
 RUN := env
-JS := bindings-node examples bench/node
+JS := bindings-node examples bench/node tests/soak tests/torture/drivers/*.mjs
+TESTED := --locked --all-features $(addprefix --package ,redkit redkit-c redkit-tests redkit-torture)
 # The scenarios mostly wait, so more of them than there are cores can run at once.
-CARGO_TEST := cargo test --locked --all-features --package redkit --package redkit-c --package redkit-tests -- --test-threads 6
+CARGO_TEST := cargo test $(TESTED) -- --test-threads 6
 DEPLOYMENTS := sentinel tls-cluster
 PORTABLE := lock:: lock_faults:: lock_family:: cache:: bloom:: limiter:: queue:: queue_features:: queue_model:: queue_partitions:: pipeline:: pubsub::
 
 .PHONY: build demo test test-servers bench lint format generate tools \
+	torture models fuzz soak dist portability picture \
 	build-python build-node build-c build-examples test-rust test-deployments test-node test-python
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
+
+# LTO compiles every dependency again at each link. Only what is measured or shipped is worth that.
+demo test test-node test-python torture soak picture: export CARGO_PROFILE_RELEASE_LTO := false
 
 build: build-python build-node build-c build-examples
 
 demo: build
 	@$(RUN) python examples/red-packet/run.py
 
-test: lint test-rust test-deployments test-node test-python
+test: lint test-rust test-deployments test-node test-python torture
 
 test-servers: tools
 	scripts/test-servers
@@ -32,9 +37,40 @@ test-servers: tools
 bench: build
 	$(RUN) python bench/run.py $(ROWS)
 
+# ARGS="--seed 7 --seconds 300 cluster"
+torture: build-python build-node build/torture/driver
+	cargo test $(TESTED) --no-run  # builds the program too, with no second build of the core
+	$(RUN) target/debug/redkit-torture $(ARGS)
+
+build/torture/driver: tests/torture/drivers/driver.cpp build-c
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 -Wall -Wextra -Werror -Ibuild/prefix/include $< -Lbuild/prefix/lib -lredkit -pthread -ldl -lm -o $@
+
+models:
+	@scripts/need spin
+	$(RUN) $(PYTHON) tests/models/check.py
+
+fuzz: tools
+	$(RUN) python tests/fuzz/run.py $(FUZZ)
+
+soak: build-python build-node build-c
+	$(RUN) python tests/soak/run.py --leak
+	$(RUN) python tests/soak/run.py $(SOAK)
+
+# ARGS="--only wheel"
+dist: tools
+	$(RUN) python -m packages $(ARGS)
+
+portability:
+	scripts/portability
+
+picture: build-python
+	$(RUN) python scripts/picture.py
+
 tools: .venv/.installed node_modules/.installed
 	@scripts/need redis-server
 	@scripts/need cmake
+	@scripts/need boost
 
 .venv/.installed: requirements-dev.txt
 	$(PYTHON) -m venv .venv
@@ -72,10 +108,12 @@ lint: tools
 	$(RUN) ruff check .
 	$(RUN) mypy bindings-python/redkit scripts bench/*.py bench/python
 	$(RUN) mypy examples
+	$(RUN) mypy tests/models tests/fuzz tests/torture/drivers bindings-c/tests/misuse.py
+	$(RUN) mypy tests/soak/run.py
 	$(RUN) prettier --check --log-level warn $(JS)
 	$(RUN) oxlint --deny-warnings $(JS)
 	$(RUN) tsc --project bindings-node --noEmit
-	$(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only -Ibindings-c/include bench/cpp/driver.cpp
+	$(CXX) -std=c++17 -Wall -Wextra -Werror -fsyntax-only -Ibindings-c/include bench/cpp/driver.cpp tests/soak/driver.cpp
 
 test-rust: tools
 	$(CARGO_TEST)

@@ -2,19 +2,13 @@
 
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-EXAMPLES = ROOT / "examples"
+from packages import build, install
+from packages.shell import ROOT, run
 
 pytestmark = pytest.mark.timeout(600)
-
-
-def run(*command, cwd):
-    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 @pytest.fixture(scope="module")
@@ -40,79 +34,37 @@ def outside(monkeypatch, server):
         monkeypatch.delenv(name, raising=False)
 
 
-@pytest.mark.parametrize("source", ["git", "wheel"])
-def test_pip(repository, tmp_path, source):
-    if source == "wheel":
-        run("maturin", "build", "--release", "--out", tmp_path, cwd=ROOT)
-    package = next(tmp_path.glob("*.whl"), f"git+{repository.as_uri()}")
-    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
-    run("env/bin/pip", "install", package, cwd=tmp_path)
-    assert "got" in run("env/bin/python", EXAMPLES / "python/quickstart.py", cwd=tmp_path)
-    assert {path.name for path in tmp_path.glob("env/lib/*/*/redkit/*")} > {
-        "py.typed",
-        "_native.pyi",
-    }
+def test_pip_installs_a_wheel(tmp_path):
+    install.pip(build.wheel(tmp_path), tmp_path / "env")
 
 
-TYPED = """
-    import { connect } from "redkit";
-    const client = await connect();
-    const name: string | null = await client.get("name");
-    await client.pipeline().hset("h", { name: name ?? "" }).incr("n").execute();
-    client.queue<{ to: string }>("q").consume((message) => message.data.to.length);
-    // @ts-expect-error: the queue's type is checked
-    await client.queue<{ to: string }>("q").send(7);
-"""
+def test_npm_installs_a_prebuilt_binary_and_says_when_it_is_missing(tmp_path):
+    install.npm(["--offline", *build.npm(tmp_path)], tmp_path)
+
+    shutil.rmtree(tmp_path / "node_modules/@redkit")
+    failed = subprocess.run(["node", "-r", "redkit"], cwd=tmp_path, input=b"", capture_output=True)
+    assert b"redkit cannot load its binary from @redkit/" in failed.stderr
 
 
-@pytest.mark.parametrize("source", ["git", "tarball"])
-def test_npm(repository, tmp_path, source):
-    if source == "tarball":
-        run("npm", "pack", "--pack-destination", tmp_path, cwd=ROOT)
-    (tmp_path / "package.json").write_text("{}")
-    package = next(tmp_path.glob("*.tgz"), f"git+{repository.as_uri()}")
-    run("npm", "install", "--no-audit", "--no-fund", package, cwd=tmp_path)
-    assert "got" in run(
-        "node", shutil.copy(EXAMPLES / "node/quickstart.mjs", tmp_path), cwd=tmp_path
-    )
-    assert run("node", "-p", "typeof require('redkit').connect", cwd=tmp_path) == "function\n"
-
-    (tmp_path / "typed.mts").write_text(TYPED)
-    types = ["--types", "node", "--typeRoots", ROOT / "node_modules/@types"]
-    run("tsc", "--noEmit", "--strict", "--module", "nodenext", *types, "typed.mts", cwd=tmp_path)
+def test_npm_installs_a_tarball_of_the_checkout(tmp_path):
+    run("npm", "pack", "--pack-destination", tmp_path)
+    install.npm([*tmp_path.glob("*.tgz")], tmp_path)
 
 
-def test_cargo(repository, tmp_path):
-    run("cargo", "init", "--name", "redkit-installed", "--vcs", "none", cwd=tmp_path)
-    run("cargo", "add", "redkit", "--git", repository.as_uri(), cwd=tmp_path)
-    run("cargo", "add", "tokio", "--features", "macros,rt-multi-thread", cwd=tmp_path)
-    shutil.copy(EXAMPLES / "rust/quickstart.rs", tmp_path / "src/main.rs")
-    assert "got" in run("cargo", "run", cwd=tmp_path)
+def test_pip_installs_from_git(repository, tmp_path):
+    install.pip(f"git+{repository.as_uri()}", tmp_path)
 
 
-PROJECT = """
-    cmake_minimum_required(VERSION 3.16)
-    project(app CXX)
-    find_package(redkit 0.1 REQUIRED)
-    add_executable(app quickstart.cpp)
-    target_link_libraries(app redkit::redkit)
-"""
+def test_npm_installs_from_git(repository, tmp_path):
+    install.npm([f"git+{repository.as_uri()}"], tmp_path)
 
 
-def test_cmake(repository, tmp_path):
+def test_cargo_adds_from_git(repository, tmp_path):
+    install.cargo(["--git", repository.as_uri()], tmp_path)
+
+
+def test_cmake_installs_a_static_and_a_shared_library(repository, tmp_path):
     run("cmake", "-S", repository / "bindings-c", "-B", "library", cwd=tmp_path)
     run("cmake", "--build", "library", cwd=tmp_path)
     run("cmake", "--install", "library", "--prefix", tmp_path / "prefix", cwd=tmp_path)
-    shutil.copy(EXAMPLES / "cpp/quickstart.cpp", tmp_path)
-    (tmp_path / "CMakeLists.txt").write_text(PROJECT)
-    run(
-        "cmake",
-        "-S",
-        ".",
-        "-B",
-        "build",
-        f"-DCMAKE_PREFIX_PATH={tmp_path / 'prefix'}",
-        cwd=tmp_path,
-    )
-    run("cmake", "--build", "build", cwd=tmp_path)
-    assert "got" in run("build/app", cwd=tmp_path)
+    install.cmake(tmp_path / "prefix", tmp_path)

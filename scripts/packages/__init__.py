@@ -1,0 +1,1 @@
+"""Builds the packages for this platform, and tries each as its user would."""
