@@ -124,9 +124,19 @@ std::string obey(Talk& talk, const Held* held) {
   }
 }
 
+redkit::Lock lock_of(const std::string& mode, const std::string& name, const redkit::LockOptions& options) {
+  if (mode == "mutex") return client->lock(name, options);
+  if (mode == "multi") return client->multi_lock(split(name, ','), options);
+  if (mode == "read") return client->rwlock(name, options).read();
+  if (mode == "write") return client->rwlock(name, options).write();
+  return client->semaphore(name, std::stoi(split(mode, '/')[1]), std::stoi(mode), options);
+}
+
 void lock(Talk& talk, const Words& words) {
-  const auto guard = client->lock(words[2], {lease, millis(words[3]), {}, words[4]}).acquire(talk.cancel);
-  say(talk.id, "ok " + std::to_string(guard.fence()));
+  const auto guard = lock_of(words[1], words[2], {lease, millis(words[3]), {}, words[4]}).acquire(talk.cancel);
+  std::string line = "ok";
+  for (const auto& name : split(words[2], ',')) line += ' ' + std::to_string(guard.fence(name));
+  say(talk.id, line);
   obey(talk, &guard);
 }
 

@@ -51,6 +51,13 @@ function queue(name) {
   return queues.get(name);
 }
 
+function lock(mode, name, options) {
+  const [weight, permits] = mode.split("/").map(Number);
+  if (permits) return client.semaphore(name, { ...options, permits, weight });
+  if (mode === "multi") return client.multiLock(name.split(","), options);
+  return mode === "mutex" ? client.lock(name, options) : client.rwlock(name, options)[mode]();
+}
+
 function transact(talk, owner, keys) {
   return owner.transaction(async (read, write) => {
     const values = [];
@@ -90,9 +97,9 @@ function fate(reply) {
 }
 
 const calls = {
-  async lock(talk, [, name, wait, holder], signal) {
-    const guard = await client.lock(name, { lease, holder }).acquire({ wait: +wait, signal });
-    talk.say("ok", guard.fence);
+  async lock(talk, [mode, names, wait, holder], signal) {
+    const guard = await lock(mode, names, { lease, holder }).acquire({ wait: +wait, signal });
+    talk.say("ok", ...names.split(",").map((name) => guard.fences[name]));
     await obey(talk, [guard]);
   },
 

@@ -57,6 +57,19 @@ def queue(name: str) -> aio.Queue:
     return client.queue(name, lease=seconds(LEASE), max_attempts=1000, partitions=partitions)
 
 
+def lock(mode: str, name: str, **options: Any) -> aio.Lock:
+    options["lease"] = seconds(LEASE)
+    match mode.split("/"):
+        case [weight, permits]:
+            return client.semaphore(name, int(permits), weight=int(weight), **options)
+        case ["multi"]:
+            return client.multi_lock(name.split(","), **options)
+        case ["mutex"]:
+            return client.lock(name, **options)
+    both = client.rwlock(name, **options)
+    return both.read() if mode == "read" else both.write()
+
+
 async def transact(talk: Talk, owner: Any, keys: list[str]) -> None:
     async def function(read: Any, write: Any) -> None:
         talk.say("read", *[await read.get(key) for key in keys])
@@ -141,10 +154,9 @@ def fate(reply: object) -> str:
 async def call(talk: Talk, words: list[str]) -> None:
     with talk.reporting():
         match words:
-            case ["lock", _, name, wait, label]:
-                lock = client.lock(name, lease=seconds(LEASE), wait=seconds(wait), holder=label)
-                async with lock as guard:
-                    talk.say("ok", guard.fence)
+            case ["lock", mode, names, wait, label]:
+                async with lock(mode, names, wait=seconds(wait), holder=label) as guard:
+                    talk.say("ok", *(guard.fences[name] for name in names.split(",")))
                     await obey(talk, [guard])
             case ["send", name, group, dedupe_key, delay, priority, *bodies]:
                 given = {"group": group, "dedupe_key": dedupe_key}

@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 
 use redkit::{
-    Client, ClientOptions, Command, Commands, ConsumeOptions, Error, ErrorKind, Failure, Guard, LockOptions,
-    Message, Outgoing, Queue, QueueOptions, Reads, Reply, Result, SendOptions, Writes,
+    Client, ClientOptions, Command, Commands, ConsumeOptions, Error, ErrorKind, Failure, Guard, Lock,
+    LockOptions, Message, Outgoing, Queue, QueueOptions, Reads, Reply, Result, SendOptions, Writes,
 };
 use tokio::sync::{Notify, mpsc};
 
@@ -116,6 +116,18 @@ fn verdict(word: &str) -> Result<(), Failure> {
     }
 }
 
+fn lock(mode: &str, name: &str, options: LockOptions) -> Result<Lock> {
+    match mode.split('/').collect::<Vec<_>>()[..] {
+        [weight, permits] => {
+            client().semaphore_with(name, permits.parse().unwrap(), options.weight(weight.parse().unwrap()))
+        }
+        ["multi"] => client().multi_lock_with(name.split(','), options),
+        ["read"] => Ok(client().rwlock_with(name, options)?.read()),
+        ["write"] => Ok(client().rwlock_with(name, options)?.write()),
+        _ => client().lock_with(name, options),
+    }
+}
+
 fn queue(name: &str) -> Queue {
     static QUEUES: LazyLock<Mutex<HashMap<String, Queue>>> = LazyLock::new(Mutex::default);
     let partitions = name.split_once('#').map_or(1, |(_, count)| count.parse().unwrap());
@@ -150,10 +162,11 @@ pub fn fates(replies: &[Reply]) -> String {
 
 pub async fn call(talk: Arc<Talk>, words: Words) -> Result<()> {
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["lock", _, name, wait, label] => {
+        ["lock", mode, names, wait, label] => {
             let options = LockOptions::default().lease(lease()).wait(millis(wait)).holder(label);
-            let guard = client().lock_with(name, options)?.acquire().await?;
-            talk.ok(guard.fence());
+            let guard = lock(mode, names, options)?.acquire().await?;
+            let fences: HashMap<_, _> = guard.fences().collect();
+            talk.ok(names.split(',').map(|name| fences[name].to_string()).collect::<Vec<_>>().join(" "));
             let _ = talk.obey(Some(&guard), &[]).await;
         }
         ["send", name, group, dedupe_key, delay, priority, ref bodies @ ..] => {

@@ -41,8 +41,8 @@ pub struct Hold {
     pub weight: u32,
     pub capacity: u32,
     pub fence: u64,
-    /// The label that it waited under.
-    pub label: u64,
+    /// The label that it waited under. A lock of several names has none, as it may join a line more than once.
+    pub label: Option<u64>,
     pub acquire: Span,
     /// When it was last asked and said `held`. As that never turns true again, it was held all the while.
     pub held_until: Option<Time>,
@@ -130,8 +130,8 @@ pub struct Remains {
     /// How often each transfer was committed, and how often its receipt was.
     pub ledger: HashMap<usize, i64>,
     pub paid: HashMap<usize, i64>,
-    /// For each lock, the fences of the guards that committed, in order of commit.
-    pub commits: Vec<(Name, Vec<u64>)>,
+    /// For each lock, the fences of the guards that committed, in order of commit. A sharer's is negative.
+    pub commits: Vec<(Name, Vec<i64>)>,
     /// redkit's own keys, with their time to live if they have one.
     pub keys: Vec<(String, Option<Duration>)>,
 }

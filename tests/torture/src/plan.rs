@@ -6,7 +6,7 @@ use crate::{Fault, Program, Work};
 pub const TIMEOUT: Duration = Duration::from_secs(2);
 pub const LEASE: Duration = Duration::from_secs(1);
 
-/// How long everything has to recover once the faults stop.
+/// How long work may stand still once the faults have stopped.
 pub const PATIENCE: Duration = Duration::from_secs(40);
 
 /// What one run does.
@@ -18,7 +18,7 @@ pub struct Plan {
     pub topology: String,
     /// How long faults go on. Each kind of fault of a server strikes once, even if that takes longer.
     pub duration: Duration,
-    /// How long the queues then have to drain, and redkit's keys to go.
+    /// How long queues may then fail to shrink, and redkit's keys to go.
     pub patience: Duration,
     pub drivers: Vec<Program>,
     pub work: Vec<Work>,

@@ -34,7 +34,7 @@ fn assert_caught(promise: Promise, plan: Plan) {
 
 #[test]
 fn a_plain_setnx_lock_has_two_holders() {
-    assert_caught(Exclusion, plan("naive-driver", Work::Locks, &[FreezeClient]));
+    assert_caught(Exclusion, plan("naive-driver", Work::Mutexes, &[FreezeClient]));
 }
 
 #[test]
@@ -49,25 +49,36 @@ fn a_client_that_resends_commands_runs_them_twice() {
 
 #[test]
 fn a_renewal_that_only_says_yes_lets_two_in() {
-    let check = "redis.pcall('GET', KEYS[1]) ~= ARGV[1] then\n  return 0";
-    assert_caught(Exclusion, rewritten(check, "true then return 1", Work::Locks, &[]));
+    let check = "not record then\n  return 0";
+    assert_caught(Exclusion, rewritten(check, "true then return 1", Work::Mutexes, &[]));
+}
+
+#[test]
+fn a_semaphore_that_ignores_weights_lets_too_many_in() {
+    assert_caught(
+        Exclusion,
+        rewritten("used + weight <= capacity", "used < capacity", Work::SharedLocks, &[]),
+    );
 }
 
 #[test]
 fn fences_that_wrap_around_go_back() {
-    assert_caught(FencesGrow, rewritten("  return micros\n", "return micros%9\n", Work::Locks, &[]));
+    assert_caught(
+        FencesGrow,
+        rewritten("local fence = digits(micros)", "local fence = 1+micros%1e5", Work::Mutexes, &[]),
+    );
 }
 
 #[test]
 fn a_line_that_is_served_from_the_back_is_unfair() {
     let (from, to) = ("redis.call('ZRANGE', line, '0', '0')", "redis.call('ZRANGE', line, -1, -1)");
-    assert_caught(ArrivalOrder, rewritten(from, to, Work::Locks, &[]));
+    assert_caught(ArrivalOrder, rewritten(from, to, Work::Mutexes, &[]));
 }
 
 #[test]
 fn a_commit_that_does_not_check_the_lock_lands_after_a_later_holders() {
-    let check = "redis.pcall('GET', KEYS[lock[1]]) ~= lock[3]";
-    assert_caught(GuardedCommit, rewritten(check, "false", Work::Locks, &[LateRequest]));
+    let check = "not holds_lock(KEYS[lock[3]], lock[1], lock[2])";
+    assert_caught(GuardedCommit, rewritten(check, "false", Work::Mutexes, &[LateRequest]));
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn broken_by(holds: &[(u32, u64, u64, u64)]) -> Vec<Promise> {
         weight,
         capacity: 3,
         fence,
-        label: fence,
+        label: None,
         acquire: Span { from: Duration::ZERO, to: Duration::from_secs(from) },
         held_until: Some(Duration::from_secs(until)),
     };

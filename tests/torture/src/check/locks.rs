@@ -15,11 +15,13 @@ pub(super) fn check(history: &History, found: &mut Findings) {
         arrival(history, holds, found);
     }
     for (name, fences) in &history.remains.commits {
-        for pair in fences.windows(2).filter(|pair| pair[0] >= pair[1]) {
-            found.add(
-                Promise::GuardedCommit,
-                format!("{name}: fence {} committed after {}", pair[1], pair[0]),
-            );
+        let (mut last_alone, mut largest) = (0, 0);
+        for &fence in fences {
+            let rival = if fence < 0 { last_alone } else { largest };
+            if fence.abs() <= rival {
+                found.add(Promise::GuardedCommit, format!("{name}: fence {fence} committed after {rival}"));
+            }
+            (last_alone, largest) = (last_alone.max(fence), largest.max(fence.abs()));
         }
     }
 }
@@ -64,14 +66,16 @@ fn fences(holds: &[&Hold], found: &mut Findings) {
 /// Nobody who asked while a waiter stood in line is served before it. The line that a failover leaves
 /// may lack a waiter that had only just joined.
 fn arrival(history: &History, holds: &[&Hold], found: &mut Findings) {
-    let by_label: HashMap<_, _> = holds.iter().map(|hold| ((hold.name, hold.label), hold)).collect();
+    let by_label: HashMap<_, _> =
+        holds.iter().filter_map(|hold| Some(((hold.name, hold.label?), hold))).collect();
     for &Sighting { name, label, standing } in &history.sightings {
         let Some(waiter) = by_label.get(&(name, label)) else { continue };
         let served_meanwhile = holds[holds.partition_point(|hold| hold.acquire.to <= standing.from)..]
             .iter()
             .take_while(|hold| hold.acquire.to < standing.to);
-        for rival in served_meanwhile.filter(|it| it.acquire.from > standing.from && it.fence < waiter.fence)
-        {
+        // Of two that fit in together, either may confirm its grant first.
+        let rivals = served_meanwhile.filter(|it| it.weight + waiter.weight > it.capacity);
+        for rival in rivals.filter(|it| it.acquire.from > standing.from && it.fence < waiter.fence) {
             if !history.meets_failover(Span { from: waiter.acquire.from, to: rival.acquire.to }) {
                 found.add(
                     Promise::ArrivalOrder,

@@ -9,10 +9,9 @@ mod queues;
 use std::time::Duration;
 
 use crate::history::History;
-use crate::plan::TIMEOUT;
 
-/// The longest that docs/format.md lets a record of a request live.
-const MEMORY: Duration = TIMEOUT.saturating_add(Duration::from_secs(5));
+/// The longest that docs/format.md lets a key of an idle name live.
+const MEMORY: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Promise {
@@ -70,5 +69,5 @@ pub fn check(history: &History) -> Vec<Violation> {
     for (key, ttl) in history.remains.keys.iter().filter(|(_, ttl)| ttl.is_none_or(|ttl| ttl > MEMORY)) {
         found.add(Promise::NoKeysLeft, format!("{key} is left, with a time to live of {ttl:?}"));
     }
-    [found.0, history.mishaps.clone()].concat()
+    [history.mishaps.clone(), found.0].concat()
 }

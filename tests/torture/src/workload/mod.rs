@@ -27,7 +27,11 @@ const TAGS: [&str; 6] = ["a", "b", "c", "d", "f", "g"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Work {
-    Locks,
+    Mutexes,
+    /// A read-write lock and a semaphore.
+    SharedLocks,
+    /// Locks of several names, beside mutexes of the same.
+    MultiLocks,
     /// Batches of messages, some large, delayed or urgent.
     Bulk,
     /// Groups that all drivers send to and consume.
@@ -45,8 +49,10 @@ pub enum Work {
 }
 
 impl Work {
-    pub const ALL: [Self; 8] = [
-        Self::Locks,
+    pub const ALL: [Self; 10] = [
+        Self::Mutexes,
+        Self::SharedLocks,
+        Self::MultiLocks,
         Self::Bulk,
         Self::Groups,
         Self::Partitions,
@@ -59,7 +65,9 @@ impl Work {
     /// Text that marks each kind of request that it makes.
     pub(crate) fn needles(self) -> &'static [&'static str] {
         match self {
-            Self::Locks => &["busy:line", "slow:line", "tried:line", ":commits"],
+            Self::Mutexes => &["busy:line", ":slow", "tried:line", ":commits"],
+            Self::SharedLocks => &[":rw", ":permits", "permits:data"],
+            Self::MultiLocks => &["one:line", "two:line", "three:line"],
             Self::Bulk => &["bulk:claims", ":outbox"],
             Self::Groups => &["groups:claims", ":groups"],
             Self::Partitions => &["spread#3:", "groups#3:", "/3/claims", "/3/receipt"],
@@ -88,7 +96,9 @@ pub async fn start(run: &Arc<Run>, mut random: Rng) -> Cast {
         let mut actors: Vec<_> =
             seats.map(|seat| Actor { run: run.clone(), seat, random: random.fork() }).collect();
         match work {
-            Work::Locks => locks::start(actors, &mut cast),
+            Work::Mutexes => locks::start(&locks::MUTEXES, actors, &mut cast),
+            Work::SharedLocks => locks::start(&locks::SHARED, actors, &mut cast),
+            Work::MultiLocks => locks::start(&locks::SEVERAL, actors, &mut cast),
             Work::Bulk => queues::start(&queues::BULK, actors, &mut cast),
             Work::Groups => queues::start(&queues::GROUPS, actors, &mut cast),
             Work::Partitions => {
@@ -105,15 +115,19 @@ pub async fn start(run: &Arc<Run>, mut random: Rng) -> Cast {
     cast
 }
 
-/// Asks for what is still amiss until nothing is, or patience has run out.
-async fn patiently(patience: Duration, mut amiss: impl AsyncFnMut() -> Vec<String>) -> Vec<String> {
-    let give_up = Instant::now() + patience;
+/// Asks what is amiss, and by how much, until nothing is. A slow machine is no violation, so it gives up only
+/// when things have got no better for as long as `patience`.
+async fn patiently(patience: Duration, mut amiss: impl AsyncFnMut() -> Vec<(String, u64)>) -> Vec<String> {
+    let (mut least, mut improved) = (u64::MAX, Instant::now());
     loop {
-        let found = amiss().await;
-        if found.is_empty() || Instant::now() >= give_up {
+        let (found, amounts): (Vec<_>, Vec<_>) = amiss().await.into_iter().unzip();
+        if amounts.iter().sum::<u64>() < least {
+            (least, improved) = (amounts.iter().sum(), Instant::now());
+        }
+        if found.is_empty() || improved.elapsed() >= patience {
             return found;
         }
-        sleep(Duration::from_millis(50)).await;
+        sleep(Duration::from_millis(100)).await;
     }
 }
 
@@ -123,7 +137,9 @@ async fn await_progress(run: &Run) {
         let progress = run.progress.lock().unwrap();
         let stuck = progress.iter().filter(|&(_, &last)| last < since);
         stuck
-            .map(|(&(seat, call), _)| format!("{} gets nowhere with {call}", run.plan.drivers[seat].name))
+            .map(|(&(seat, call), _)| {
+                (format!("{} gets nowhere with {call}", run.plan.drivers[seat].name), 1)
+            })
             .collect()
     };
     patiently(PATIENCE, stuck).await.into_iter().for_each(|detail| run.mishap(Promise::Recovery, detail));
@@ -148,7 +164,7 @@ pub async fn finish(run: &Run, cast: Cast) {
     // The clients are still connected. Their last clean-ups may be on the way.
     let lasting = async || {
         let keys = remaining_keys(run).await.unwrap();
-        let lasting = keys.iter().filter(|(_, ttl)| ttl.is_none()).map(|(key, _)| key.clone()).collect();
+        let lasting = keys.iter().filter(|(_, ttl)| ttl.is_none()).map(|(key, _)| (key.clone(), 1)).collect();
         run.history().remains.keys = keys;
         lasting
     };

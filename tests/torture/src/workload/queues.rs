@@ -85,7 +85,7 @@ pub static RECEIPTS: Shape = Shape {
 };
 static SHAPES: [&Shape; 7] = [&BULK, &GROUPS, &SPREAD, &SPREAD_GROUPS, &ORDERED, &RECEIVED, &RECEIPTS];
 
-/// About how many messages are waiting, which holds the producers back.
+/// About how many messages are waiting, which slows the producers down.
 pub type Backlog = Arc<AtomicIsize>;
 
 /// Some bodies are too large to travel inside their envelopes.
@@ -110,7 +110,7 @@ async fn produce(mut actor: Actor, shape: &'static Shape, backlog: Backlog) {
     let run = actor.run.clone();
     while run.is_before(Phase::Draining) {
         actor.think(shape.think).await;
-        if run.has_faults() && backlog.load(Ordering::Relaxed) > shape.batch as isize * 50 {
+        if backlog.load(Ordering::Relaxed) > shape.batch as isize * 15 && !actor.one_in(20) {
             continue;
         }
         let numbers = run.new_numbers(actor.random.usize(1..=shape.batch));
@@ -138,12 +138,12 @@ async fn produce(mut actor: Actor, shape: &'static Shape, backlog: Backlog) {
     }
 }
 
-pub async fn undrained(run: &Run) -> Result<Vec<String>> {
+pub async fn undrained(run: &Run) -> Result<Vec<(String, u64)>> {
     let mut found = Vec::new();
     for Shape { name, .. } in SHAPES {
         let stats = run.observer.queue(name)?.stats().await?;
-        if stats.ready + stats.active + stats.delayed > 0 {
-            found.push(format!("{name} does not drain: {stats:?}"));
+        if let left @ 1.. = stats.ready + stats.active + stats.delayed {
+            found.push((format!("{name} does not drain: {stats:?}"), left));
         }
     }
     Ok(found)
