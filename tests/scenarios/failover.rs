@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use ErrorKind::*;
-use redkit_tests::wait_until;
+use redkit_tests::{contains, wait_until};
 use tokio::task::{JoinSet, block_in_place};
 
 use crate::support::*;
@@ -366,4 +366,58 @@ async fn a_client_that_was_idle_does_not_assume_that_its_primary_is_still_alone(
     sleep(ms(2100)).await;
     shut_out_replica(&deployment.servers[pair_of(&deployment).0]);
     assert_fails(client.lock("x").unwrap().try_acquire().await, Unavailable, "");
+}
+
+/// One Sentinel, or one node of the Cluster, has lost sight of the replica, and the client reaches no other.
+async fn a_minority_cannot_let_a_primary_go_on_alone(kind: &str) {
+    let deployment = Deployment::proxied(kind, "");
+    deployment.await_watchers();
+    let ((primary, replica), servers) = (pair_of(&deployment), &deployment.servers);
+    let witness = deployment.sentinels.first().unwrap_or_else(|| &servers[3 + (replica + 1) % 3]);
+    // Only these two let the client in.
+    for member in [&servers[primary], witness] {
+        member.ask("AUTH watch\r\nACL SETUSER ours on nopass ~* +@all");
+    }
+    let url = match kind {
+        "sentinel" => deployment.url.replace("password=watch", "user=ours&sentinel_password=x"),
+        _ => servers[primary].url() + "?user=ours&password=x",
+    };
+    let lock = Client::new(&url, ClientOptions::default().timeout(ms(2000))).unwrap().lock("x").unwrap();
+    lock.acquire().await.unwrap().release().await.unwrap();
+
+    let mut cuts = Vec::new();
+    for (from, to) in [(witness, &servers[replica]), (&servers[replica], witness)] {
+        let (Some(name), Some(way_in)) = (from.name(), to.bus.as_ref().or(to.front.as_ref())) else {
+            continue;
+        };
+        cuts.push(way_in.stall(move |opening| contains(opening, name.as_bytes())));
+    }
+    let doubts = || {
+        witness.ask("CLUSTER NODES").contains("slave,fail")
+            || witness.ask("AUTH watch\r\nSENTINEL REPLICAS main").contains("s_down")
+    };
+    until(async || doubts()).await;
+    shut_out_replica(&servers[primary]);
+    assert_fails(lock.try_acquire().await, Unavailable, "");
+}
+
+#[tokio::test]
+async fn one_sentinel_of_three_cannot_let_a_primary_go_on_alone() {
+    a_minority_cannot_let_a_primary_go_on_alone("sentinel").await;
+}
+
+#[tokio::test]
+async fn a_node_with_no_vote_cannot_let_a_primary_go_on_alone() {
+    a_minority_cannot_let_a_primary_go_on_alone("cluster").await;
+}
+
+#[tokio::test]
+async fn a_url_with_one_sentinel_still_finds_enough_to_go_on_alone() {
+    let mut deployment = Deployment::proxied("sentinel", "");
+    deployment.await_watchers();
+    deployment.servers[1].kill();
+    let url =
+        deployment.sentinels[0].url().replace("redis:", "redis+sentinel:") + "/main?sentinel_password=watch";
+    let lock = connect(&url).await.unwrap().lock("x").unwrap();
+    until(async || lock.try_acquire().await.is_ok_and(|guard| guard.is_some())).await;
 }

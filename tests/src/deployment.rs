@@ -1,7 +1,7 @@
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
 
-use crate::{Server, wait_until};
+use crate::{Server, Stall, contains, wait_until};
 
 /// Real servers on loopback, set up as users deploy them.
 pub struct Deployment {
@@ -164,6 +164,24 @@ impl Deployment {
     pub fn primary_of(&self, key: &str) -> Option<usize> {
         // It changes nothing, but only a primary with the key's slot accepts it.
         self.servers.iter().position(|server| server.ask(&format!("DEL {{{key}}}:none")).starts_with(":0"))
+    }
+
+    /// Cuts the links between these servers and Sentinels, which are [proxied](Self::proxied), and all the
+    /// others. `is_client` tells by its first bytes which connections to leave alone.
+    pub fn split(&self, side: &[&Server], is_client: fn(&[u8]) -> bool) -> Vec<Stall> {
+        let (names, mut cuts) = (Vec::from_iter(side.iter().filter_map(|server| server.name())), Vec::new());
+        for server in self.servers.iter().chain(&self.sentinels) {
+            let is_inside = side.iter().any(|inside| inside.port == server.port);
+            for proxy in server.front.iter().chain(&server.bus) {
+                let names = names.clone();
+                let from_inside =
+                    move |opening: &[u8]| names.iter().any(|name| contains(opening, name.as_bytes()));
+                cuts.push(
+                    proxy.stall(move |opening| !is_client(opening) && from_inside(opening) != is_inside),
+                );
+            }
+        }
+        cuts
     }
 
     /// Moves the slot of `key` to another primary of a Cluster, `at_once` keys at a time.

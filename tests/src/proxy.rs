@@ -8,8 +8,8 @@ use std::thread;
 use crate::trap::{Fault, Stage, Trap};
 
 /// How much of a connection's first request is kept to tell whose it is. A password fits, and so does the
-/// sender's name on a Cluster's bus.
-const OPENING: usize = 80;
+/// name that a Sentinel or a Cluster's node gives its peers.
+const OPENING: usize = 128;
 
 type Picker = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 

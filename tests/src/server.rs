@@ -138,6 +138,18 @@ impl Server {
         self.ask("CLUSTER MYID").lines().nth(1).unwrap().into()
     }
 
+    /// What a proxied Sentinel or node of a Cluster calls itself when it connects to a peer.
+    pub fn name(&self) -> Option<String> {
+        if self.is_sentinel() {
+            return self
+                .ask("AUTH watch\r\nSENTINEL MYID")
+                .lines()
+                .last()
+                .map(|id| format!("sentinel-{id:.8}"));
+        }
+        self.bus.as_ref().map(|_| self.id())
+    }
+
     /// How often it has run a command.
     pub fn calls_of(&self, command: &str) -> u64 {
         let stats = self.ask("INFO commandstats");

@@ -16,7 +16,7 @@ pub struct SlotMap {
     owners: Vec<u16>,
     nodes: Vec<Arc<Node>>,
     /// Primaries and replicas: whoever can be asked for a new map.
-    members: Vec<Address>,
+    pub(super) members: Vec<Address>,
 }
 
 impl SlotMap {
@@ -51,15 +51,15 @@ fn address_at(host: &str, port: u16, asked: &Address) -> Address {
     }
 }
 
-struct Shard {
+pub(super) struct Shard {
     first: Slot,
     last: Slot,
     /// The primary, and then its replicas.
-    members: Vec<Address>,
-    primary_id: String,
+    pub members: Vec<Address>,
+    pub primary_id: String,
 }
 
-fn shards_of(reply: &Reply, asked: &Address) -> Option<Vec<Shard>> {
+pub(super) fn shards_of(reply: &Reply, asked: &Address) -> Option<Vec<Shard>> {
     let member = |member: &Reply| {
         let [host, port, ..] = member.as_array()? else { return None };
         Some(address_at(host.as_str().unwrap_or_default(), port.as_int()?.try_into().ok()?, asked))
@@ -117,7 +117,7 @@ impl Endpoint {
         map
     }
 
-    async fn ask_member(&self, address: &Address, questions: &[&str]) -> Result<Vec<Reply>> {
+    pub(super) async fn ask_member(&self, address: &Address, questions: &[&str]) -> Result<Vec<Reply>> {
         let mut line = self.dialer.dial(address, self.dialer.credentials.load_full()).await?;
         let mut replies = Vec::new();
         for question in questions {
@@ -127,7 +127,7 @@ impl Endpoint {
     }
 
     /// Asks members in random order, but for `except`, until one answers. Returns which did, and its replies.
-    async fn ask_a_member(
+    pub(super) async fn ask_a_member(
         &self,
         except: Option<&Address>,
         questions: &[&str],
@@ -156,37 +156,6 @@ impl Endpoint {
     pub(super) async fn map_cluster(&self) -> Result<()> {
         let (asked, replies) = self.ask_a_member(None, &["SLOTS"]).await?;
         self.adopt_slots(&replies[0], &asked)
-    }
-
-    /// How many of a primary's replicas could take over, as another member sees it, or `None` if that
-    /// member doubts the primary itself.
-    pub(super) async fn replicas_by_cluster(&self, node: &Node) -> Result<Option<usize>> {
-        let address = node.address();
-        if self.cluster.load().as_ref().is_some_and(|map| map.members.iter().all(|member| *member == address))
-        {
-            return Ok(Some(0));
-        }
-        let (asked, replies) = self.ask_a_member(Some(&address), &["SLOTS", "NODES"]).await?;
-        let (nodes, shards) = (&replies[1], replies[0].parse(|slots| shards_of(slots, &asked))?);
-        let Some(Shard { primary_id: id, .. }) = shards.into_iter().find(|shard| shard.members[0] == address)
-        else {
-            // It has been replaced.
-            return self.adopt_slots(&replies[0], &asked).map(|()| None);
-        };
-        // A line is: id, address, flags, its primary's id, two times, epoch, link state, slots.
-        let lines =
-            nodes.as_str().unwrap_or_default().lines().map(|line| line.split(' ').collect::<Vec<_>>());
-        let healthy: Vec<_> = lines
-            .filter(|line| {
-                line.len() > 7
-                    && !line[2].split(',').any(|flag| flag.starts_with("fail"))
-                    && line[7] == "connected"
-            })
-            .collect();
-        Ok(healthy
-            .iter()
-            .any(|line| line[0] == id)
-            .then(|| healthy.iter().filter(|line| line[3] == id).count()))
     }
 
     /// Learns from a reply of `node`'s, if that is a refusal.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio_rustls::TlsConnector;
 
 use super::socket::Socket;
@@ -20,6 +21,31 @@ pub async fn within<T>(
 ) -> Result<T> {
     let asked = tokio::time::timeout((timeout / 8).max(Duration::from_millis(300)), asking).await;
     asked.unwrap_or_else(|_| Err(unavailable(address, "it does not answer")))
+}
+
+/// Asks all at once, so that one that is frozen costs nothing. Returns as soon as `enough` have answered, or
+/// else with those that did. It fails only if none did.
+pub async fn first_answers<T, F: Future<Output = Result<T>>>(
+    timeout: Duration,
+    addresses: &[Address],
+    enough: usize,
+    ask: impl Fn(Address) -> F,
+) -> Result<Vec<T>> {
+    let mut asked = FuturesUnordered::new();
+    for address in addresses {
+        asked.push(within(timeout, address, ask(address.clone())));
+    }
+    let (mut answers, mut failure) = (Vec::new(), None);
+    while answers.len() < enough
+        && let Some(answer) = asked.next().await
+    {
+        match answer {
+            Ok(answer) => answers.push(answer),
+            Err(error) => failure = Some(more_telling(failure, error)),
+        }
+    }
+    let nobody = || Error::new(ErrorKind::Unavailable, "there is nobody to ask");
+    if answers.is_empty() { Err(failure.unwrap_or_else(nobody)) } else { Ok(answers) }
 }
 
 /// Of several members' failures, one such as a wrong password says more than an outage.

@@ -24,6 +24,7 @@ mod survey;
 mod tls;
 mod traffic;
 mod url;
+mod witness;
 
 pub use cluster::Refusal;
 pub use dial::Dialer;

@@ -102,7 +102,7 @@ impl Endpoint {
 
     /// Whether a write to this slot may not count until it has been confirmed.
     pub fn may_await_replicas(&self, slot: Slot) -> bool {
-        locked(&self.node(slot).survey).is_none_or(|survey| survey.replicas > 0)
+        locked(&self.node(slot).survey).is_none_or(|survey| !survey.shows_it_alone())
     }
 
     /// Says whether to go on without `WAIT`, which the server has refused.

@@ -27,8 +27,8 @@ pub struct Servers<'a> {
     noticed: Time,
 }
 
-fn is_peer(opening: &[u8]) -> bool {
-    !contains(opening, CLIENT.as_bytes())
+fn is_client(opening: &[u8]) -> bool {
+    contains(opening, CLIENT.as_bytes())
 }
 
 impl<'a> Servers<'a> {
@@ -112,7 +112,7 @@ impl<'a> Servers<'a> {
                 servers[replica].restart();
             }
             Fault::CutReplica => {
-                let is_replica = |opening: &[u8]| is_peer(opening) && !contains(opening, b"sentinel");
+                let is_replica = |opening: &[u8]| !is_client(opening) && !contains(opening, b"sentinel");
                 let _cut = self.network.fronts[primary].stall(is_replica);
                 linger(random, 200..3500);
             }
@@ -128,9 +128,10 @@ impl<'a> Servers<'a> {
                 self.deployment.servers[primary].signal("CONT");
             }
             Fault::SplitBrain => {
-                let _cuts = self.split(primary, random);
+                let _cuts = self.split(primary, replica, random);
                 await_failover(self.deployment);
-                linger(random, 1000..2500);
+                // Long enough for the primary to give up on its replica.
+                linger(random, 1000..4000);
             }
             _ => wait_until(|| {
                 match sentinels.first() {
@@ -145,23 +146,22 @@ impl<'a> Servers<'a> {
         }
     }
 
-    fn split(&self, primary: usize, random: &mut Rng) -> Vec<Stall> {
-        let (servers, fronts) = (&self.deployment.servers, &self.network.fronts);
-        let mut cuts = vec![fronts[primary].stall(is_peer)];
-        if let Some(own_bus) = &servers[primary].bus {
-            cuts.push(own_bus.stall(|_| true));
-            for bus in servers.iter().flat_map(|server| &server.bus) {
-                let name = servers[primary].id();
-                cuts.push(bus.stall(move |opening| contains(opening, name.as_bytes())));
-            }
-        }
+    /// As when a zone is cut off, the primary may have a Sentinel or another shard's replica on its side.
+    fn split(&self, primary: usize, replica: usize, random: &mut Rng) -> Vec<Stall> {
+        let Deployment { servers, sentinels, .. } = &*self.deployment;
+        let all = Vec::from_iter(servers.iter().chain(sentinels));
+        let others = (0..all.len()).filter(|other| *other != replica && !self.primaries.contains(other));
+        let neighbour = random.choice(Vec::from_iter(others)).filter(|_| random.u32(..4) > 0);
+        let side = Vec::from_iter(neighbour.into_iter().chain([primary]));
+        let mut cuts =
+            self.deployment.split(&Vec::from_iter(side.iter().map(|&inside| all[inside])), is_client);
         // Each driver is on one side, or on the other, or reaches both.
         let turn = random.usize(..3);
         for seat in 0..self.run.plan.drivers.len() {
-            let is_cut = |front: usize| [front == primary, front != primary, false][(seat + turn) % 3];
-            cuts.extend(
-                (0..fronts.len()).filter(|&front| is_cut(front)).map(|front| cut_off(seat, &fronts[front])),
-            );
+            for (place, front) in self.network.fronts.iter().enumerate() {
+                let is_cut = [side.contains(&place), !side.contains(&place), false][(seat + turn) % 3];
+                cuts.extend(is_cut.then(|| cut_off(seat, front)));
+            }
         }
         cuts
     }
