@@ -16,7 +16,7 @@ DEPLOYMENTS := sentinel tls-cluster
 PORTABLE := lock:: lock_faults:: lock_family:: cache:: bloom:: limiter:: queue:: queue_features:: queue_model:: queue_partitions:: pipeline:: pubsub::
 
 .PHONY: build demo test test-servers bench lint format generate tools \
-	torture models fuzz soak dist portability picture \
+	torture models fuzz soak dist portability picture reference \
 	build-python build-node build-c build-examples test-rust test-deployments test-node test-python
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
@@ -66,6 +66,9 @@ portability:
 
 picture: build-python
 	$(RUN) python scripts/picture.py
+
+reference: tools
+	scripts/reference/build
 
 tools: .venv/.installed node_modules/.installed
 	@scripts/need redis-server
