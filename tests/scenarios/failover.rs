@@ -380,7 +380,7 @@ async fn a_minority_cannot_let_a_primary_go_on_alone(kind: &str) {
     }
     let url = match kind {
         "sentinel" => deployment.url.replace("password=watch", "user=ours&sentinel_password=x"),
-        _ => servers[primary].url() + "?user=ours&password=x",
+        _ => format!("{},127.0.0.1:{}?user=ours&password=x", servers[primary].url(), witness.public_port()),
     };
     let lock = Client::new(&url, ClientOptions::default().timeout(ms(2000))).unwrap().lock("x").unwrap();
     lock.acquire().await.unwrap().release().await.unwrap();
