@@ -34,6 +34,10 @@ void play(const redkit::Client& client, const std::string& name) {
   for (int number = 0; number < 20; ++number) work.push_back(std::to_string(number));
   client.queue("work").send_many(work);
 
+  client.semaphore(name + ":permits", 2).acquire().release();
+  client.cache("cache", {1s}).get(name, [](const std::string& key) { return key; });
+  client.rate_limiter("rate", 10).acquire(name);
+
   const auto events = client.subscribe(name);
   client.pipeline().publish(name, "news").unlink("count").execute();
   events.receive();

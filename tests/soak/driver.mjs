@@ -31,6 +31,10 @@ async function play(client, name) {
   await queue.purgeDead();
   await client.queue("work").sendMany(Array(20).keys());
 
+  await client.semaphore(`${name}:permits`, { permits: 2 }).run(() => {});
+  await client.cache("cache", { ttl: 1000 }).get(name, String);
+  await client.rateLimiter("rate", { limit: 10 }).acquire(name);
+
   const events = await client.subscribe(name);
   await client.pipeline().publish(name, "news").del("count").execute();
   await events.receive({ signal });

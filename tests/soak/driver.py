@@ -28,6 +28,10 @@ def play(client, name):
     queue.purge_dead()
     client.queue("work").send_many(range(20))
 
+    client.semaphore(f"{name}:permits", 2).acquire().release()
+    client.cache("cache", ttl=1).get(name, str)
+    client.rate_limiter("rate", 10).acquire(name)
+
     with client.subscribe(name) as events:
         client.pipeline().publish(name, "news").delete("count").execute()
         events.receive()

@@ -29,6 +29,11 @@ async fn play(client: &Client, name: &str) -> Result<()> {
     queue.purge_dead().await?;
     client.queue("work")?.send_many((0..20).map(|number| number.to_string())).await?;
 
+    client.semaphore(&format!("{name}:permits"), 2)?.acquire().await?.release().await?;
+    let cache = client.cache("cache", CacheOptions::default().ttl(Duration::from_secs(1)))?;
+    cache.get(name, async || Ok::<_, Error>(Some("loaded"))).await?;
+    client.rate_limiter("rate", RateOptions::new(10, Duration::from_secs(1)))?.acquire(name).await?;
+
     let events = client.subscribe(SubscribeOptions::default().channel(name)).await?;
     client.pipeline().publish(name, "news").unlink(["count"]).execute().await?;
     events.next().await?;

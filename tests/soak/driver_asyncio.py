@@ -32,6 +32,10 @@ async def play(client, name):
     await queue.purge_dead()
     await client.queue("work").send_many(range(20))
 
+    await (await client.semaphore(f"{name}:permits", 2).acquire()).release()
+    await client.cache("cache", ttl=1).get(name, lambda key: asyncio.sleep(0, key))
+    await client.rate_limiter("rate", 10).acquire(name)
+
     async with await client.subscribe(name) as events:
         await client.pipeline().publish(name, "news").delete("count").execute()
         await events.receive()

@@ -2,9 +2,9 @@
 
 Each driver has a server of its own, and keeps one client with a worker. For each name that it
 reads it plays a round on that name: a lock with a waiter that gives up, a transaction, a large
-message that dies, 20 for the worker with a retry, a subscription, a pipeline, an error, and a
-second client that comes and goes. Then it prints the name. If that starts with "leak", it keeps
-the second client, some memory and a message.
+message that dies, 20 for the worker with a retry, a semaphore, a cache, a rate limiter, a
+subscription, a pipeline, an error, and a second client that comes and goes. Then it prints the
+name. If that starts with "leak", it keeps the second client, some memory and a message.
 """
 
 import argparse

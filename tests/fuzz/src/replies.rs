@@ -19,6 +19,9 @@ pub const TARGET: Target = Target {
         b"\x05",
         b"\x06",
         b"\x07",
+        b"\x08",
+        b"\x09",
+        b"\x0A",
         b"\x02\x04\x01\x06\x02\x09x",
     ],
 };
@@ -36,7 +39,7 @@ fn check(input: &[u8]) {
         relay::plan(&[]);
         if client.connect().await.is_ok() {
             relay::plan(plan);
-            let _ = tokio::time::timeout(PATIENCE, run(choice % 8, &client, direct)).await;
+            let _ = tokio::time::timeout(PATIENCE, run(choice % 11, &client, direct)).await;
         }
         let _ = tokio::time::timeout(PATIENCE, client.close_within(Duration::ZERO)).await;
     });
@@ -52,6 +55,9 @@ async fn run(choice: u8, client: &Client, direct: &Client) -> Result<()> {
         4 => look_after(&client.queue_with("q", QueueOptions::default().partitions(2))?).await,
         5 => transact(client, &queue).await,
         6 => batch(client).await,
+        7 => inspect(client, direct).await,
+        8 => cache(client).await,
+        9 => limit(client).await,
         _ => listen(client, direct).await,
     }
 }
@@ -127,4 +133,30 @@ async fn listen(client: &Client, direct: &Client) -> Result<()> {
     direct.publish("c", "news").await?;
     events.next().await?;
     events.next().await.map(drop)
+}
+
+async fn inspect(client: &Client, direct: &Client) -> Result<()> {
+    let _held = (direct.lock("l")?.acquire().await?, direct.semaphore("s", 2)?.acquire().await?);
+    client.inspect_lock("l").await?;
+    client.inspect_lock("s").await?;
+    client.lock_names().await?;
+    client.revoke_lock("l").await?;
+    client.semaphore("s", 2)?.acquire().await?.release().await?;
+    client.lock("s")?.try_acquire().await.map(drop)
+}
+
+async fn cache(client: &Client) -> Result<()> {
+    let bloom = client.bloom("b", 100, 0.01)?;
+    bloom.add("k").await?;
+    let cache = client.cache("c", CacheOptions::default().stale(Duration::from_secs(1)).bloom(bloom))?;
+    for _ in 0..2 {
+        cache.get("k", async || Ok::<_, Error>(Some("loaded"))).await?;
+    }
+    cache.invalidate("k").await
+}
+
+async fn limit(client: &Client) -> Result<()> {
+    let limiter = client.rate_limiter("r", RateOptions::new(1, Duration::from_millis(2)))?;
+    let _ = limiter.try_acquire("k").await?;
+    limiter.acquire("k").await
 }
