@@ -55,6 +55,18 @@ typedef enum redkit_lock_kind {
   REDKIT_LOCK_SEMAPHORE,
 } redkit_lock_kind;
 
+// What a worker is doing. Only the first is healthy.
+typedef enum redkit_worker_state {
+  // It is handling messages, or waiting for them.
+  REDKIT_WORKER_RUNNING = 0,
+  // Its last request to the server failed, and it is trying again.
+  REDKIT_WORKER_FAILING,
+  // A handler has run for the client's warn_after.
+  REDKIT_WORKER_STUCK,
+  REDKIT_WORKER_STOPPING,
+  REDKIT_WORKER_STOPPED,
+} redkit_worker_state;
+
 typedef enum redkit_reply_type {
   REDKIT_REPLY_NIL = 0,
   REDKIT_REPLY_INT,
@@ -292,6 +304,44 @@ typedef struct redkit_snapshot {
   struct redkit_str cursor;
 } redkit_snapshot;
 
+// Something that an operator should know. It is valid during the listener's call.
+typedef struct redkit_event {
+  // What happened, such as "lock_lost". The docs list them.
+  const char *kind;
+  // The lock, queue, cache or server that it is about.
+  const char *name;
+  // One sentence for a log.
+  const char *message;
+  // Otherwise it is a warning.
+  bool is_error;
+} redkit_event;
+
+typedef void (*redkit_listener)(const struct redkit_event *event, void *context);
+
+// What a client has done in this process. Each only grows. The docs say what they count.
+typedef struct redkit_counters {
+  uint64_t locks_acquired;
+  uint64_t locks_lost;
+  uint64_t messages_sent;
+  uint64_t messages_received;
+  uint64_t messages_acked;
+  uint64_t messages_dead;
+  uint64_t handler_errors;
+  uint64_t reconnects;
+  uint64_t events_dropped;
+} redkit_counters;
+
+// A worker at one instant.
+typedef struct redkit_health {
+  enum redkit_worker_state state;
+  // How many handlers are running.
+  size_t busy;
+  // How long the oldest of them has run.
+  uint64_t longest;
+  // Why it is failing, or stopped by itself. Unless it is REDKIT_OK, redkit_last_error says more.
+  enum redkit_code error;
+} redkit_health;
+
 // How many messages a queue has in each state.
 typedef struct redkit_stats {
   uint64_t ready;
@@ -405,7 +455,7 @@ enum redkit_code redkit_client_call(const struct redkit_client *client,
 enum redkit_code redkit_client_close(const struct redkit_client *client,
                                      const double *timeout);
 
-// Locks and queues that came from it go on working.
+// Locks and queues that came from it go on working, and their events go to standard error.
 void redkit_client_free(struct redkit_client *client);
 
 // This thread's last failure. Its strings are valid until the thread's next one.
@@ -596,6 +646,20 @@ void redkit_message_free(struct redkit_message *message);
 bool redkit_page_item(const struct redkit_page *page, size_t index, struct redkit_snapshot *out);
 
 void redkit_page_free(struct redkit_page *page);
+
+// Sends the client's events to `listener` until the client is freed, or with null, to standard error again. It
+// is called for one at a time, on a thread that does nothing else. This and redkit_client_free wait for a call
+// of the last listener that is under way, unless they are made from it.
+enum redkit_code redkit_client_on_event(const struct redkit_client *client,
+                                        redkit_listener listener,
+                                        void *context);
+
+// It costs no round trip.
+struct redkit_counters redkit_client_counters(const struct redkit_client *client);
+
+// It costs no round trip.
+enum redkit_code redkit_worker_health(const struct redkit_worker *worker,
+                                      struct redkit_health *out);
 
 // With `atomic`, its commands run as one step.
 enum redkit_code redkit_pipeline_new(const struct redkit_client *client,

@@ -1,10 +1,11 @@
 use std::mem::MaybeUninit;
 
 use redkit::Client;
-use redkit::seam::{self, op};
+use redkit::seam::{self, Journal, op};
 
 use crate::error::{free, guarded, redkit_code};
 use crate::input::{given, optional_duration, output, redkit_args, redkit_options, redkit_str};
+use crate::monitor::standard_error;
 use crate::reply::{own, redkit_reply};
 use crate::run::{Runner, redkit_cancel};
 use crate::worker::in_handler;
@@ -25,8 +26,10 @@ pub extern "C" fn redkit_client_new(
     guarded(|| {
         output(out, || {
             let url = (!url.is_null()).then(|| url.text("the URL")).transpose()?;
+            let journal = Journal::default();
+            journal.listen(standard_error());
             Ok(Box::new(redkit_client {
-                client: seam::client(url, options.settings()?.client()?)?,
+                client: seam::client(url, options.settings()?.client()?, journal.into(), 0)?,
                 runner: Runner::default(),
             }))
         })
@@ -86,8 +89,15 @@ pub extern "C" fn redkit_client_close(client: Option<&redkit_client>, timeout: O
     })
 }
 
-/// Locks and queues that came from it go on working.
+/// Locks and queues that came from it go on working, and their events go to standard error.
 #[unsafe(no_mangle)]
 pub extern "C" fn redkit_client_free(client: Option<Box<redkit_client>>) {
+    guarded(|| {
+        if let Some(journal) = client.as_ref().map(|client| seam::journal(&client.client)) {
+            journal.flush_blocking();
+            journal.listen(standard_error());
+        }
+        Ok(())
+    });
     free(client);
 }

@@ -15,6 +15,7 @@ pub mod inspect;
 pub mod limiter;
 pub mod lock;
 pub mod message;
+pub mod monitor;
 pub mod pipeline;
 pub mod pubsub;
 pub mod queue;

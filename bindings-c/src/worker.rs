@@ -22,7 +22,7 @@ pub(crate) fn in_handler() -> bool {
 
 /// Claims messages for its lanes until it is stopped.
 pub struct redkit_worker {
-    worker: Worker,
+    pub(crate) worker: Worker,
     lanes: Mutex<Vec<Lane>>,
     runner: Runner,
 }

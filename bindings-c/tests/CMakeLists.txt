@@ -11,7 +11,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Werror -fsan
 add_link_options(-fsanitize=address)
 link_libraries(redkit::redkit)
 
-add_executable(cases main.cpp commands.cpp locks.cpp queues.cpp)
+add_executable(cases main.cpp commands.cpp events.cpp locks.cpp queues.cpp)
 add_executable(echo echo.cpp)
 add_executable(plain plain.c)
 

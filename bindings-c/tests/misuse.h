@@ -28,6 +28,8 @@ static void fire(int signal_number) {
 
 static void ignore(void *context) { (void)context; }
 
+static void overhear(const redkit_event *event, void *context) { (void)event, (void)context; }
+
 static void set_alarm(long micros) { setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = micros}, NULL); }
 
 static void begin(const char *label) {

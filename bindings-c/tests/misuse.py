@@ -36,6 +36,7 @@ GOOD_OPTIONS = {
 }
 GOOD = {
     "redkit_wake": "ignore",
+    "redkit_listener": "overhear",
     "void*": "&calls",
     "redkit_args": 'ARGS(STR("GET"), STR("key"))',
     "double": "1000",

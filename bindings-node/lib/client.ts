@@ -11,6 +11,7 @@ import {
   shaped,
 } from "./command.js";
 import { calling, InvalidArgument } from "./errors.js";
+import { camelCase, type Counters, type Events, newEmitter, outlet, retire } from "./events.js";
 import { inHandler } from "./handlers.js";
 import { type LockState, lockState } from "./inspection.js";
 import { RateLimiter, type RateOptions } from "./limiter.js";
@@ -40,11 +41,15 @@ export interface ClientOptions {
   poolWait?: number;
   /** How many replicas must have a grant, a renewal or a send. Default: one, if there are any. */
   replicas?: number;
+  /** A lock or a message that is held for this long, in ms, is reported. Default: 600 000. */
+  warnAfter?: number;
 }
 
 /** A handle on one server. An idle one does not keep the process alive. */
 export class Client extends Awaiting {
   readonly #native: Native;
+  readonly #number: number;
+  #events: Events | undefined;
 
   /** Connects on first use, to `url` or else to `$REDIS_URL`. */
   constructor(url?: string, options?: ClientOptions) {
@@ -52,9 +57,29 @@ export class Client extends Awaiting {
     if (url !== undefined && typeof url !== "string") {
       throw new InvalidArgument(`the URL must be a string, not ${describe(url)}`);
     }
+    const [journal, number] = outlet();
+    this.#number = number;
     // A worker thread's `process.env` is not the one that the core sees.
-    this.#native = calling(() => new addon.Client(url ?? process.env.REDIS_URL, entries(options)));
+    this.#native = calling(
+      () => new addon.Client(url ?? process.env.REDIS_URL, entries(options), journal, number),
+    );
     tidyAtExit(this.#native);
+  }
+
+  /** @internal */
+  get native(): Native {
+    return this.#native;
+  }
+
+  /** Where a lost lock, a handler's error and the like are emitted, until the client is closed. */
+  get events(): Events {
+    return (this.#events ??= newEmitter(this.#number));
+  }
+
+  /** What it has done so far. It costs no round trip. */
+  counters(): Counters {
+    const named = this.#native.counters().map(([name, count]) => [camelCase(name), count]);
+    return Object.fromEntries(named);
   }
 
   /** Connects now, to find a wrong address or password early. */
@@ -196,13 +221,18 @@ export class Client extends Awaiting {
 
   /** The queue whose list of ready messages is `name`. */
   queue<T = unknown>(name: string, options?: QueueOptions): Queue<T> {
-    return new Queue(calling(() => this.#native.queue(name, entries(options))));
+    return new Queue(
+      calling(() => this.#native.queue(name, entries(options))),
+      this.#number,
+    );
   }
 
   /** Stops workers as `Worker.stop` does, releases guards, and disconnects. */
   async close(options?: { timeout?: number }): Promise<void> {
     const { timeout } = only(options, "timeout");
-    const closing = run((inbox) => this.#native.close(inbox, timeout));
+    const closing = run((inbox) => this.#native.close(inbox, timeout)).then(() =>
+      retire(this.#number),
+    );
     if (!(await inHandler())) await closing;
   }
 

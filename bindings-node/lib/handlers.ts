@@ -26,11 +26,10 @@ export class DeadLetter extends Error {
 }
 
 /** @internal */
-export function verdict(error: unknown, queue: string, id: string): Verdict {
+export function judge(error: unknown): Verdict {
   if (error instanceof Rollback || error === Rollback) return ["rollback", undefined];
   if (error instanceof Retry) return ["retry", error.delay];
   if (error instanceof DeadLetter) return ["dead", error.message];
-  console.error("redkit: the handler failed on message %s of queue %j:", id, queue, error);
   return ["error", error instanceof Error ? `${error.name}: ${error.message}` : inspect(error)];
 }
 

@@ -19,6 +19,7 @@ export {
   UnsafeServer,
   type ErrorCode,
 } from "./errors.js";
+export type { ClientEvent, Counters, EventKind, Events } from "./events.js";
 export { DeadLetter, Retry, Rollback } from "./handlers.js";
 export type { LockState, Party } from "./inspection.js";
 export { RateLimiter, type Admission, type CostOptions, type RateOptions } from "./limiter.js";
@@ -45,4 +46,4 @@ export {
 export type { Cancellable } from "./run.js";
 export type { ScanOptions } from "./scan.js";
 export { Reads, Writes, type TransactionOptions } from "./transaction.js";
-export { Worker } from "./worker.js";
+export { Worker, type Health } from "./worker.js";

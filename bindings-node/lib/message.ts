@@ -58,13 +58,14 @@ export class Message<T = unknown> {
     ));
   }
 
-  #settle(verdict: native.Verdict): Promise<void> {
+  /** @internal */
+  settle(verdict: native.Verdict): Promise<void> {
     return run((inbox) => this.#native.settle(inbox, verdict));
   }
 
   /** Marks it done. */
   ack(): Promise<void> {
-    return this.#settle(undefined);
+    return this.settle(undefined);
   }
 
   /** Like `Client.transaction`, but it acks in the same commit, so its writes apply once. */
@@ -74,16 +75,16 @@ export class Message<T = unknown> {
 
   /** Puts it back at the head of the queue. No attempt is spent. */
   rollback(): Promise<void> {
-    return this.#settle(["rollback", undefined]);
+    return this.settle(["rollback", undefined]);
   }
 
   /** Has it delivered again after `delay` ms, or the queue's backoff. It spends an attempt. */
   retry(delay?: number | { delay?: number }): Promise<void> {
-    return this.#settle(["retry", typeof delay === "object" ? delay?.delay : delay]);
+    return this.settle(["retry", typeof delay === "object" ? delay?.delay : delay]);
   }
 
   /** Moves it to the dead letters. */
   deadLetter(reason?: string): Promise<void> {
-    return this.#settle(["dead", reason]);
+    return this.settle(["dead", reason]);
   }
 }

@@ -37,6 +37,8 @@ export interface Client {
   multiLock(names: string[], options: Entries): Lock;
   inspectLock(inbox: Inbox, name: string): Id<LockState>;
   revokeLock(inbox: Inbox, name: string): Id<number>;
+  loseLock(inbox: Inbox, name: string): Id<void>;
+  counters(): [string, number][];
   cache(name: string, bloom: Bloom | undefined, options: Entries): Cache;
   bloom(name: string, options: Entries): Bloom;
   rateLimiter(name: string, options: Entries): RateLimiter;
@@ -198,10 +200,37 @@ export interface Worker {
   advance(lane: number, verdict: Verdict): Job | null;
   stop(inbox: Inbox, timeout: number | undefined): Id<void>;
   wait(inbox: Inbox): Id<void>;
+  health(): {
+    healthy: boolean;
+    state: "running" | "failing" | "stuck" | "stopping" | "stopped";
+    busy: number;
+    longest: number;
+    error?: [code: string, message: string];
+  };
+}
+
+export interface Journal {
+  take(): [client: number, kind: string, name: string, message: string] | null;
+}
+
+export interface LocalServer {
+  readonly url: string;
+  readonly port: number;
+  readonly socket: string | null;
+  readonly pid: number;
+  stop(): void;
 }
 
 export const addon: {
   Inbox: new (wake: () => void) => Inbox;
-  Client: new (url: string | undefined, options: Entries) => Client;
+  Client: new (
+    url: string | undefined,
+    options: Entries,
+    journal: Journal,
+    number: number,
+  ) => Client;
+  Journal: new (wake: () => void) => Journal;
+  LocalServer: new (program: string | undefined, args: string[]) => LocalServer;
+  afterWaits(inbox: Inbox): Id<void>;
   command(args: string[]): number;
 } = loadAddon();

@@ -1,5 +1,6 @@
 // The whole process's part: termination signals, and exit.
 
+import { deliver } from "./events.js";
 import type { Client } from "./native.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
@@ -37,6 +38,10 @@ export function tidyAtExit(client: Client): void {
   collected.register(client, reference);
 }
 
+// The wake-up for an event does not keep the loop going, so it can come too late.
+process.on("beforeExit", deliver);
+
 process.on("exit", () => {
   for (const client of clients) client.deref()?.exit();
+  deliver();
 });

@@ -109,10 +109,12 @@ export class Outgoing<T> {
 /** A named queue that delivers each message until it is acked or dead. */
 export class Queue<T = unknown> {
   readonly #native: native.Queue;
+  readonly #client: number;
 
   /** @internal */
-  constructor(queue: native.Queue) {
+  constructor(queue: native.Queue, client: number) {
     this.#native = queue;
+    this.#client = client;
   }
 
   /** The key of the queue's list of ready messages, namespace included. */
@@ -186,7 +188,7 @@ export class Queue<T = unknown> {
     if (typeof handler !== "function")
       throw new InvalidArgument(`a handler must be a function, not ${describe(handler)}`);
     const worker = calling(() => this.#native.consume(entries(options), batches));
-    return new Worker(worker, this.name, (job) => handler(wrap(job)));
+    return new Worker(worker, this.#client, this.name, (job) => handler(wrap(job)));
   }
 
   /** Takes the next message, or resolves to null after `wait` ms. Settle it, or it comes again. */

@@ -9,6 +9,7 @@ use crate::convert::{Args, Content, Options, command, duration, settings, text, 
 use crate::inbox::Inbox;
 use crate::limiter::RateLimiter;
 use crate::lock::Lock;
+use crate::monitor::Journal;
 use crate::queue::Queue;
 
 #[napi]
@@ -29,8 +30,15 @@ fn named<T, Handle: From<T>>(
 #[napi]
 impl Client {
     #[napi(constructor, catch_unwind)]
-    pub fn new(url: Option<String>, options: Options<'_>) -> Result<Self, String> {
-        let client = settings(options).client().and_then(|options| seam::client(url.as_deref(), options));
+    pub fn new(
+        url: Option<String>,
+        options: Options<'_>,
+        journal: &Journal,
+        number: u32,
+    ) -> Result<Self, String> {
+        let client = settings(options)
+            .client()
+            .and_then(|options| seam::client(url.as_deref(), options, journal.journal.clone(), number));
         Ok(Self { client: client.map_err(throw)? })
     }
 
@@ -120,6 +128,16 @@ impl Client {
     #[napi(catch_unwind)]
     pub fn revoke_lock(&self, inbox: &mut Inbox, name: Unknown<'_>) -> Result<u32, String> {
         Ok(inbox.submit(op::revoke_lock(&self.client, text("a lock's name", name)?)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn lose_lock(&self, inbox: &mut Inbox, name: Unknown<'_>) -> Result<u32, String> {
+        Ok(inbox.submit(op::lose_lock(&self.client, text("a lock's name", name)?)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn counters(&self) -> Vec<(&'static str, f64)> {
+        self.client.counters().iter().map(|(name, count)| (name, count as f64)).collect()
     }
 
     #[napi(catch_unwind)]

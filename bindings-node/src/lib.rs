@@ -11,6 +11,8 @@ mod convert;
 pub mod inbox;
 pub mod limiter;
 pub mod lock;
+pub mod monitor;
 pub mod queue;
 mod replies;
+pub mod testing;
 pub mod worker;

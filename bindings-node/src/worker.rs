@@ -5,6 +5,7 @@ use redkit::seam::{Lane, LoopLanes, op};
 
 use crate::convert::duration;
 use crate::inbox::Inbox;
+use crate::monitor::Health;
 use crate::queue::{Message, Verdict, handler_result};
 
 type Job = Either<Message, Vec<Message>>;
@@ -51,6 +52,11 @@ impl Worker {
     #[napi(catch_unwind)]
     pub fn stop(&self, inbox: &mut Inbox, timeout: Option<Unknown<'_>>) -> Result<u32, String> {
         Ok(inbox.submit(op::stop(&self.worker, duration("timeout", timeout)?)))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn health(&self) -> Health {
+        self.worker.health().into()
     }
 
     #[napi(catch_unwind)]

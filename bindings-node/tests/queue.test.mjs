@@ -61,7 +61,8 @@ test("what a handler throws decides the outcome", async (t) => {
   assert.deepEqual([dead.error, error.error, error.attempts], ["why", "RangeError: boom", 2]);
   assert.ok(error.sentAt <= error.diedAt && error.diedAt <= new Date());
   assert.deepEqual(await queue.deadLetters({ after: dead.cursor }), [error]);
-  assert.equal(logged.mock.callCount(), 2);
+  const errors = logged.mock.calls.filter((call) => /handler failed/.test(call.arguments[1]));
+  assert.equal(errors.length, 2);
   await queue.pause();
   assert.deepEqual(
     [await queue.redrive(), await queue.purge(), await queue.purgeDead()],
@@ -97,7 +98,7 @@ test("handlers run concurrently, and quick ones do not starve the event loop", a
   queue.consume(
     async () => {
       most = Math.max(most, ++running);
-      await (handled < 100 ? sleep(20) : undefined);
+      await (most < 20 ? until(() => most === 20) : undefined);
       running--;
       handled++;
     },
@@ -105,7 +106,8 @@ test("handlers run concurrently, and quick ones do not starve the event loop", a
   );
   const glimpses = new Set();
   for (; handled < 100_000; await turn()) glimpses.add(handled >> 10);
-  assert.ok(most === 20 && glimpses.size > 10);
+  assert.equal(most, 20);
+  assert.ok(glimpses.size > 10, `the loop turned at only ${glimpses.size} points`);
 });
 
 test("a batch handler settles some messages itself", async (t) => {

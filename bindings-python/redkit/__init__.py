@@ -32,7 +32,7 @@ from ._pubsub import Subscription
 from ._queue import Message, Queue
 from ._scripts import Script
 from ._transaction import Reads, Writes
-from ._types import Admission, Gap, LockState, Party, Published, Snapshot, Stats
+from ._types import Admission, Counters, Gap, Health, LockState, Party, Published, Snapshot, Stats
 from ._worker import Worker
 
 __all__ = [
@@ -43,10 +43,12 @@ __all__ = [
     "Client",
     "Closed",
     "Conflict",
+    "Counters",
     "DeadLetter",
     "Error",
     "Gap",
     "Guard",
+    "Health",
     "Internal",
     "InvalidArgument",
     "Lock",

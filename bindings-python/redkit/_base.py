@@ -3,9 +3,9 @@
 import warnings
 from typing import Any, Generic, TypeVar, Unpack
 
-from . import _native, _process
+from . import _events, _native, _process
 from ._scripts import Script
-from ._types import Argument, ClientOptions
+from ._types import Argument, ClientOptions, Counters
 
 G = TypeVar("G")
 L = TypeVar("L")
@@ -24,6 +24,11 @@ class ClientBase:
         """Connects on first use, to `url` or else to `$REDIS_URL`."""
         self._native = _native.Client(url, bool(decode_responses), options)
         _process.tidy_at_exit(self._native)
+        _events.start()
+
+    def counters(self) -> Counters:
+        """What it has done in this process so far. It costs no round trip."""
+        return Counters(**self._native.counters())
 
     def set_credentials(self, user: str | None, password: str) -> None:
         """Replaces the URL's credentials. Held locks and running workers carry on."""

@@ -2,7 +2,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self, TypeVar, Unpack
 
-from . import _native
+from . import _events, _native
 from ._arguments import many
 from ._base import ClientBase, RwLock
 from ._bloom import Bloom
@@ -172,6 +172,7 @@ class Client(ClientBase, Commands):
             threading.Thread(target=self._run, args=(closing,), daemon=False).start()
         else:
             self._run(closing)
+            _events.flush()
 
     def __enter__(self) -> Self:
         return self

@@ -7,7 +7,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 
-from . import _native
+from . import _events, _native
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -58,7 +58,8 @@ def tidy_at_exit(client: _native.Client) -> None:
 @atexit.register
 def _tidy() -> None:
     # A daemon thread runs on until the very end, and may be relying on a lock.
-    alone = threading.active_count() == 1
+    alone = sum(not _events.is_watcher(thread) for thread in threading.enumerate()) == 1
     blocking = _native.Blocking()
     for client in list(_clients):
         blocking.run(client.exit(alone))
+    _events.flush(for_good=True)

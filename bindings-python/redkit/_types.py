@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeAlias, TypedDict
 
+from ._errors import Error
+
 Duration: TypeAlias = float | timedelta
 """Seconds, or a timedelta."""
 
@@ -26,6 +28,8 @@ class ClientOptions(TypedDict, total=False):
     """How long one waits for a free connection. Default: 5 s."""
     replicas: int | None
     """How many replicas must have a grant, a renewal or a send. Default: one, if there are any."""
+    warn_after: Duration | None
+    """A lock or a message that is held for this long is reported. Default: 10 minutes."""
 
 
 class TransactionOptions(TypedDict, total=False):
@@ -199,3 +203,33 @@ class Published:
 @dataclass(frozen=True, slots=True)
 class Gap:
     """Messages may have been missed here. The subscription is in place again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Counters:
+    """What a client has done in this process. Each only grows."""
+
+    locks_acquired: int
+    locks_lost: int
+    messages_sent: int
+    messages_received: int
+    messages_acked: int
+    messages_dead: int
+    handler_errors: int
+    reconnects: int
+    events_dropped: int
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """A worker at one instant."""
+
+    healthy: bool
+    """Whether its state is `running`."""
+    state: Literal["running", "failing", "stuck", "stopping", "stopped"]
+    busy: int
+    """How many handlers are running."""
+    longest: float
+    """How many seconds the oldest of them has run."""
+    error: Error | None
+    """Why it is failing, or why it stopped by itself."""

@@ -7,11 +7,17 @@ from . import _native, _process
 from ._base import QueueBase
 from ._errors import InvalidArgument
 from ._handlers import in_handler, verdict
-from ._types import Duration
+from ._types import Duration, Health
 
 T = TypeVar("T")
 
 _NOT_BLOCKING = "a handler must be a plain function; for an async one, use redkit.asyncio"
+
+
+def refuse_unfinished(result: object) -> None:
+    """Such a handler's body has not run, so the message is not done."""
+    if inspect.isawaitable(result) or inspect.isgenerator(result):
+        raise InvalidArgument(_NOT_BLOCKING)
 
 
 class Worker:
@@ -45,12 +51,8 @@ class Worker:
         outcome = None
         while job := lane.advance(outcome):
             try:
-                result = handler(wrap(job))
-                # Its body has not run, so the message is not done.
-                if result is not None and (
-                    inspect.isawaitable(result) or inspect.isgenerator(result)
-                ):
-                    raise InvalidArgument(_NOT_BLOCKING)
+                if (result := handler(wrap(job))) is not None:
+                    refuse_unfinished(result)
                 outcome = None
             except BaseException as error:
                 outcome = verdict(error, self._queue.name, job)
@@ -65,6 +67,10 @@ class Worker:
         stopping = self._native.stop(timeout)
         if not in_handler.get():
             self._queue._client._run(stopping)
+
+    def health(self) -> Health:
+        """How it is getting on, for a health check. It costs no round trip."""
+        return self._native.health()
 
     def wait(self) -> None:
         """Waits until it has stopped. Meanwhile Ctrl-C and SIGTERM stop every worker cleanly."""

@@ -8,6 +8,7 @@ use crate::commands::{Pipeline, Scan, Transaction};
 use crate::convert::{Any, command, duration, raise, settings, text};
 use crate::limiter::RateLimiter;
 use crate::lock::{Guard, Lock};
+use crate::monitor::{self, JOURNAL};
 use crate::queue::{Message, Queue};
 use crate::run::Op;
 
@@ -33,7 +34,9 @@ impl Client {
     fn new(url: Option<&Any<'_>>, decode: bool, options: &Bound<'_, PyDict>) -> PyResult<Self> {
         let url = url.map(|url| url.extract::<String>()).transpose();
         let url = url.map_err(|_| crate::convert::invalid("the URL must be a str".into()))?;
-        let client = settings(options).client().and_then(|options| seam::client(url.as_deref(), options));
+        let client = settings(options)
+            .client()
+            .and_then(|options| seam::client(url.as_deref(), options, JOURNAL.clone(), 0));
         Ok(Self { client: client.map_err(raise)?, decode })
     }
 
@@ -125,6 +128,14 @@ impl Client {
 
     fn revoke_lock(&self, name: &Any<'_>) -> PyResult<Op> {
         Ok(op::revoke_lock(&self.client, text("a lock's name", name)?).into())
+    }
+
+    fn lose_lock(&self, name: &Any<'_>) -> PyResult<Op> {
+        Ok(op::lose_lock(&self.client, text("a lock's name", name)?).into())
+    }
+
+    fn counters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        monitor::counters(py, self.client.counters())
     }
 
     fn cache(&self, name: &Any<'_>, bloom: Option<&Bloom>, options: &Bound<'_, PyDict>) -> PyResult<Cache> {

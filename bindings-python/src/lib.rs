@@ -9,8 +9,10 @@ mod commands;
 mod convert;
 mod limiter;
 mod lock;
+mod monitor;
 mod queue;
 mod run;
+mod testing;
 mod worker;
 
 #[pyo3::pymodule]
@@ -23,8 +25,10 @@ mod _native {
         commands::{Pipeline, Scan, Subscription, Transaction},
         limiter::RateLimiter,
         lock::{Guard, Lock},
+        monitor::next_event,
         queue::{Message, Outgoing, Queue},
         run::{Blocking, Inbox, Op, command, panic},
+        testing::LocalServer,
         worker::{Lane, LoopLanes, Worker},
     };
 }

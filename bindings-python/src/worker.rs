@@ -20,6 +20,10 @@ impl Worker {
         Ok(op::stop(&self.worker, duration("timeout", timeout)?).into())
     }
 
+    fn health<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        crate::monitor::health(py, self.worker.health())
+    }
+
     fn wait(&self) -> Op {
         op::wait(&self.worker).into()
     }

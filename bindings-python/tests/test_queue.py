@@ -46,7 +46,10 @@ def test_what_a_handler_raises_decides_the_outcome(client, until, caplog):
     assert (dead.error, error.error, error.attempts) == ("why", "SystemExit: boom", 2)
     assert error.sent_at <= error.died_at <= datetime.now(UTC)
     assert queue.dead_letters(after=dead.cursor) == [error]
-    assert [record.exc_info[0] for record in caplog.records] == [SystemExit, SystemExit]
+    assert [record.exc_info[0] for record in caplog.records if record.exc_info] == [
+        SystemExit,
+        SystemExit,
+    ]
     assert (queue.redrive(), queue.purge(), queue.purge_dead()) == (2, 3, 0)
 
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::connection::{Credentials, Dialer, Endpoint, Server, Slot};
 use crate::fork::PerProcess;
 use crate::keys::Namespace;
+use crate::monitor::{Counters, Journal, Monitor, Outlet};
 use crate::session::Session;
 use crate::{Command, Error, Queue, QueueOptions, Reply, Result, Worker, command, limits, queue};
 
@@ -34,6 +35,8 @@ pub struct ClientOptions {
     /// How many replicas must have a grant, a renewal or a send before it counts. Default: one, where the
     /// primary has any.
     pub replicas: Option<usize>,
+    /// A lock or a message that is held for this long is reported, and its worker is stuck. Default: 10 minutes.
+    pub warn_after: Duration,
 }
 
 impl Default for ClientOptions {
@@ -46,6 +49,7 @@ impl Default for ClientOptions {
             pool_idle: 32,
             pool_wait: Duration::from_secs(5),
             replicas: None,
+            warn_after: Duration::from_secs(600),
         }
     }
 }
@@ -79,6 +83,10 @@ impl ClientOptions {
     pub fn pool_wait(self, pool_wait: Duration) -> Self {
         Self { pool_wait, ..self }
     }
+
+    pub fn warn_after(self, warn_after: Duration) -> Self {
+        Self { warn_after, ..self }
+    }
 }
 
 /// A handle on one server. Clones share connections, and any thread, runtime or forked child may use it.
@@ -90,6 +98,7 @@ struct Shared {
     dialer: Arc<Dialer>,
     namespace: Namespace,
     options: ClientOptions,
+    outlet: Outlet,
     session: PerProcess<Session>,
     closed: AtomicBool,
 }
@@ -97,6 +106,22 @@ struct Shared {
 impl Client {
     /// Makes a client that connects on first use.
     pub fn new(url: &str, options: ClientOptions) -> Result<Self> {
+        Self::with_outlet(Some(url), options, Outlet::default())
+    }
+
+    /// Makes a client for the server that `REDIS_URL` names.
+    pub fn from_env(options: ClientOptions) -> Result<Self> {
+        Self::with_outlet(None, options, Outlet::default())
+    }
+
+    pub(crate) fn with_outlet(url: Option<&str>, options: ClientOptions, outlet: Outlet) -> Result<Self> {
+        let Some(url) = url else {
+            let url = std::env::var("REDIS_URL")
+                .map_err(|_| Error::invalid("no server was named: pass a URL, or set REDIS_URL"))?;
+            return Self::with_outlet(Some(&url), options, outlet)
+                .map_err(|error| error.context("REDIS_URL"));
+        };
+        limits::duration("warn_after", options.warn_after.min(limits::MAX_DURATION), limits::MIN_TIMEOUT)?;
         limits::duration("timeout", options.timeout, limits::MIN_TIMEOUT)?;
         limits::count("pool_size", options.pool_size, limits::MAX_CONCURRENCY)?;
         let server = Server::parse(url)?;
@@ -106,16 +131,10 @@ impl Client {
             server,
             namespace: Namespace::new(options.namespace.clone())?,
             options,
+            outlet,
             session: PerProcess::default(),
             closed: AtomicBool::new(false),
         })))
-    }
-
-    /// Makes a client for the server that `REDIS_URL` names.
-    pub fn from_env(options: ClientOptions) -> Result<Self> {
-        let url = std::env::var("REDIS_URL")
-            .map_err(|_| Error::invalid("no server was named: pass a URL, or set REDIS_URL"))?;
-        Self::new(&url, options).map_err(|error| error.context("REDIS_URL"))
     }
 
     /// Connects now, to find a wrong address or password early.
@@ -148,6 +167,11 @@ impl Client {
         Queue::new(self.clone(), self.0.namespace.name("a queue's name", name)?, options)
     }
 
+    /// What it has done in this process so far. It costs no round trip.
+    pub fn counters(&self) -> Counters {
+        self.0.session.get().map_or_else(Counters::default, |session| session.monitor.tallies.read())
+    }
+
     /// Stops workers as [`Worker::stop`] does, releases guards, and disconnects.
     pub async fn close(&self) {
         self.close_within(Worker::STOP_TIMEOUT).await;
@@ -170,6 +194,7 @@ impl Client {
         if let Some(session) = self.0.session.get() {
             session.close().await;
         }
+        self.journal().flush().await;
     }
 
     pub(crate) async fn stop_workers(&self, timeout: Duration) {
@@ -178,11 +203,17 @@ impl Client {
         }
     }
 
-    /// Waits until the guards dropped so far are released on the server. Call it before the process exits.
+    /// Waits until the guards dropped so far are released on the server, and the events so far are logged. Call
+    /// it before the process exits.
     pub async fn flush(&self) {
         if let Some(session) = self.0.session.get() {
             session.flush().await;
         }
+        self.journal().flush().await;
+    }
+
+    pub(crate) fn journal(&self) -> &Journal {
+        &self.0.outlet.journal
     }
 
     pub(crate) fn namespace(&self) -> &Namespace {
@@ -190,13 +221,14 @@ impl Client {
     }
 
     pub(crate) fn session(&self) -> Result<Arc<Session>> {
-        let Shared { server, dialer, namespace, options, session, closed } = &*self.0;
+        let Shared { server, dialer, namespace, options, outlet, session, closed } = &*self.0;
         if closed.load(Ordering::SeqCst) {
             return Err(Error::closed());
         }
         session.get_or_make(|| {
-            let endpoint = Endpoint::new(server.clone(), dialer.clone(), options.clone());
-            Session::new(endpoint, namespace.clone()).map(Arc::new)
+            let monitor = Arc::new(Monitor::new(outlet.clone()));
+            let endpoint = Endpoint::new(server.clone(), dialer.clone(), options.clone(), monitor);
+            Session::new(endpoint, namespace.clone(), options.warn_after).map(Arc::new)
         })
     }
 }

@@ -8,6 +8,13 @@ use tokio_util::task::TaskTracker;
 
 use crate::{Error, Result, locked};
 
+const NAME: &str = "redkit-keeper";
+
+/// Whether the caller is a keeper, on which nothing may block.
+pub fn is_this_thread() -> bool {
+    std::thread::current().name() == Some(NAME)
+}
+
 /// A Tokio runtime on a thread of its own, which ends when this is dropped.
 pub struct RuntimeThread {
     pub handle: Handle,
@@ -46,7 +53,7 @@ impl Keeper {
         if self.handle.get().is_none() {
             let mut thread = locked(&self.thread);
             if self.handle.get().is_none() {
-                let started = thread.insert(RuntimeThread::start("redkit-keeper")?);
+                let started = thread.insert(RuntimeThread::start(NAME)?);
                 self.handle.get_or_init(|| started.handle.clone());
             }
         }

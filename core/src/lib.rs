@@ -33,6 +33,7 @@ mod lease;
 mod limiter;
 mod limits;
 mod lock;
+mod monitor;
 mod pack;
 mod pipeline;
 mod pubsub;
@@ -50,11 +51,12 @@ pub use connection::{Command, Reply};
 pub use error::{Error, ErrorKind, Result};
 pub use limiter::{Admission, RateLimiter, RateOptions};
 pub use lock::{Guard, Lock, LockKind, LockOptions, LockOwner, LockState, Party, RwLock};
+pub use monitor::Counters;
 pub use pipeline::Pipeline;
 pub use pubsub::{Event, Published, SubscribeOptions, Subscription};
 pub use queue::{
-    Activity, Body, BodyKind, ConsumeOptions, Death, Failure, Message, MessageId, Outgoing, Queue,
-    QueueOptions, SendOptions, Snapshot, Stats, Worker,
+    Activity, Body, BodyKind, ConsumeOptions, Death, Failure, Health, Message, MessageId, Outgoing, Queue,
+    QueueOptions, SendOptions, Snapshot, Stats, Worker, WorkerState,
 };
 pub use transaction::{Reads, TransactionOptions, Writes};
 

@@ -12,6 +12,7 @@ use crate::connection::{Endpoint, Router};
 use crate::fork::Origin;
 use crate::keeper::{Keeper, drained};
 use crate::keys::Namespace;
+use crate::monitor::Monitor;
 use crate::{Error, Result, cache, command, limits, lock, queue};
 
 pub struct Session {
@@ -22,6 +23,8 @@ pub struct Session {
     pub whereabouts: String,
     pub namespace: Namespace,
     pub endpoint: Arc<Endpoint>,
+    pub monitor: Arc<Monitor>,
+    pub warn_after: Duration,
     /// The callers' connections.
     pub calls: Router,
     /// The keeper's connection for locks, which nothing large can hold up.
@@ -48,7 +51,7 @@ fn random() -> Result<u128> {
 }
 
 impl Session {
-    pub fn new(endpoint: Endpoint, namespace: Namespace) -> Result<Self> {
+    pub fn new(endpoint: Endpoint, namespace: Namespace, warn_after: Duration) -> Result<Self> {
         let (endpoint, host) = (Arc::new(endpoint), hostname::get().unwrap_or_default());
         Ok(Self {
             id: format!("{:032x}", random()?),
@@ -62,6 +65,8 @@ impl Session {
             calls: Router::new(endpoint.clone()),
             upkeep: Router::new(endpoint.clone()),
             deliveries: Router::new(endpoint.clone()),
+            monitor: endpoint.monitor.clone(),
+            warn_after,
             endpoint,
             keeper: Keeper::default(),
             scripts: command::KnownScripts::default(),

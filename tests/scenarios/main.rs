@@ -10,6 +10,7 @@ mod limiter;
 mod lock;
 mod lock_family;
 mod lock_faults;
+mod monitor;
 mod overload;
 mod pipeline;
 mod pubsub;

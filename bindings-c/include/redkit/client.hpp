@@ -4,6 +4,7 @@
 #include "inspect.hpp"
 #include "limiter.hpp"
 #include "lock.hpp"
+#include "monitor.hpp"
 #include "pipeline.hpp"
 #include "pubsub.hpp"
 #include "queue.hpp"
@@ -27,6 +28,11 @@ struct ClientOptions {
   std::optional<Duration> pool_wait{};
   // How many replicas must have a grant, a renewal or a send. Default: one, if there are any.
   std::optional<int> replicas{};
+  // A lock or a message that is held for this long is reported. Default: 10 minutes.
+  std::optional<Duration> warn_after{};
+  // Gets events one at a time, on a thread of its own, until the last copy of the client is destroyed.
+  // It must not throw. Default: they go to standard error.
+  Listener on_event{};
 };
 
 // A handle on one server. Copies are the same client, and any thread may use it.
@@ -44,6 +50,9 @@ class Client : public Commands<Client> {
   void set_credentials(std::string_view user, std::string_view password) const {
     detail::check(redkit_client_set_credentials(handle_.get(), detail::str(user), detail::str(password)));
   }
+
+  // What it has done in this process so far. It costs no round trip.
+  Counters counters() const noexcept { return redkit_client_counters(handle_.get()); }
 
   using Commands::call;
   Reply call(const Args& command, const CancelToken& cancel) const {
@@ -186,7 +195,12 @@ class Client : public Commands<Client> {
   Client(redkit_str url, const ClientOptions& options) {
     detail::Options named;
     named.add("namespace", options.name_space).add("timeout", options.timeout).add("allow_eviction", options.allow_eviction).add("pool_size", options.pool_size).add("pool_idle", options.pool_idle).add("pool_wait", options.pool_wait).add("replicas", options.replicas);
-    handle_.reset(detail::get<redkit_client*>(redkit_client_new, url, named.get()), redkit_client_free);
+    named.add("warn_after", options.warn_after);
+    const auto hearing = std::make_shared<detail::Hearing>();
+    hearing->listener = options.on_event;
+    handle_.reset(detail::get<redkit_client*>(redkit_client_new, url, named.get()),
+                  [hearing](redkit_client* client) { redkit_client_free(client); });
+    if (hearing->listener) detail::check(redkit_client_on_event(handle_.get(), detail::Hearing::call, hearing.get()));
   }
 
   std::shared_ptr<redkit_client> handle_;

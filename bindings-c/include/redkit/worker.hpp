@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "message.hpp"
+#include "monitor.hpp"
 
 namespace redkit {
 namespace detail {
@@ -105,6 +106,13 @@ class [[nodiscard]] Worker {
   // returns at once.
   void stop(std::optional<Duration> timeout = {}) const {
     detail::check(redkit_worker_stop(handle_.get(), detail::Millis{timeout}.get()));
+  }
+
+  // How it is getting on, for a health check. It costs no round trip.
+  Health health() const {
+    const auto now = detail::get<redkit_health>(redkit_worker_health, handle_.get());
+    return {static_cast<WorkerState>(now.state), now.busy, std::chrono::milliseconds{now.longest},
+            now.error == REDKIT_OK ? "" : redkit_last_error().message};
   }
 
   // Waits until it has stopped, and stops it when the token is fired.

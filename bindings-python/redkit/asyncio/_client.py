@@ -1,7 +1,7 @@
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, Self, TypeVar, Unpack
 
-from .. import _native
+from .. import _events, _native
 from .._arguments import many
 from .._base import ClientBase, RwLock
 from .._commands import AwaitedCommands
@@ -163,6 +163,7 @@ class Client(ClientBase, AwaitedCommands):
             spawn(closing)
         else:
             await closing
+            _events.flush()
 
     async def __aenter__(self) -> Self:
         return self

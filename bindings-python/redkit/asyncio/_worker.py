@@ -8,7 +8,7 @@ from .. import _native, _process
 from .._base import QueueBase
 from .._errors import Error, InvalidArgument
 from .._handlers import in_handler, verdict
-from .._types import Duration
+from .._types import Duration, Health
 from ._loop import run, spawn
 
 T = TypeVar("T")
@@ -42,6 +42,10 @@ class Worker:
         stopping = self._native.stop(timeout)
         if not in_handler.get():
             await run(stopping)
+
+    def health(self) -> Health:
+        """How it is getting on, for a health check. It costs no round trip."""
+        return self._native.health()
 
     async def wait(self) -> None:
         """Waits until it has stopped. Meanwhile Ctrl-C and SIGTERM stop every worker cleanly."""

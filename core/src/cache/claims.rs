@@ -12,6 +12,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::entry::Entry;
 use super::{Cache, Place, SLICE};
 use crate::connection::script;
+use crate::monitor::Kind;
 use crate::session::Session;
 use crate::{Body, Command, Result};
 
@@ -91,10 +92,11 @@ impl Claims {
                 keep(&session, &token, &places, LEASE.min(max_load.saturating_sub(started.elapsed()))).await;
             }
             sleep(max_load.saturating_sub(started.elapsed())).await;
-            tracing::warn!(
+            let message = format!(
                 "a loader of cache {:?} has run for its max_load of {max_load:?}, so what it loads will not be stored",
                 cache.name()
             );
+            session.monitor.report(Kind::CacheNotStored, cache.name(), message);
         }).map(drop));
         stop.drop_guard()
     }
@@ -108,7 +110,14 @@ impl Claims {
             let stores = slice.iter().map(|(place, (claim, value))| self.store_one(place, claim, value));
             match try_join_all(stores).await {
                 Ok(stored) => clean &= !stored.contains(&false),
-                Err(error) => return tracing::warn!("{}", error.during("store in cache", self.cache.name())),
+                Err(error) => {
+                    let name = self.cache.name();
+                    return self.session.monitor.report(
+                        Kind::CacheNotStored,
+                        name,
+                        error.during("store in cache", name),
+                    );
+                }
             }
         }
         if clean {

@@ -12,12 +12,14 @@ use super::cluster::SlotMap;
 use super::dial::{Dialer, Line, unavailable};
 use super::survey::Notes;
 use super::{Command, Node, Reply, Server, Slot};
+use crate::monitor::Monitor;
 use crate::{ClientOptions, Error, ErrorKind, Result, locked};
 
 pub struct Endpoint {
     pub(super) server: Server,
     pub(super) dialer: Arc<Dialer>,
     pub timeout: Duration,
+    pub monitor: Arc<Monitor>,
     pub(super) options: ClientOptions,
     /// The only node, unless this is a Cluster.
     pub(super) seed: Arc<Node>,
@@ -34,10 +36,21 @@ pub(super) fn field<'a>(reply: &'a Reply, name: &str) -> Option<&'a str> {
 }
 
 impl Endpoint {
-    pub fn new(server: Server, dialer: Arc<Dialer>, options: ClientOptions) -> Self {
+    pub fn new(server: Server, dialer: Arc<Dialer>, options: ClientOptions, monitor: Arc<Monitor>) -> Self {
         let (cluster, reached, looked_at, notes) = Default::default();
         let seed = Arc::new(Node::new(server.addresses[0].clone()));
-        Self { server, dialer, timeout: options.timeout, options, seed, cluster, reached, looked_at, notes }
+        Self {
+            server,
+            dialer,
+            timeout: options.timeout,
+            monitor,
+            options,
+            seed,
+            cluster,
+            reached,
+            looked_at,
+            notes,
+        }
     }
 
     pub fn is_same_database(&self, other: &Self) -> bool {

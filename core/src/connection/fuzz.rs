@@ -74,7 +74,7 @@ fn slots(stream: &[u8]) {
     let _inside = runtime.enter();
     let server = Server::parse("redis://seed").expect("it is a URL");
     let dialer = Dialer { tls: None, credentials: server.credentials.clone().into() };
-    let endpoint = Arc::new(Endpoint::new(server, dialer.into(), ClientOptions::default()));
+    let endpoint = Arc::new(Endpoint::new(server, dialer.into(), ClientOptions::default(), Arc::default()));
     for reply in decode(stream, usize::MAX).0 {
         if endpoint.refusal(&endpoint.seed, &reply).is_none() {
             let _ = endpoint.adopt_slots(&reply, &endpoint.seed.address());

@@ -237,6 +237,7 @@ impl Backlog {
 }
 
 async fn drive(endpoint: Arc<Endpoint>, node: Arc<Node>, mut backlog: Backlog) {
+    let mut broke = None;
     loop {
         if backlog.waiting.is_empty() {
             let Some(call) = backlog.incoming.recv().await else { return };
@@ -245,10 +246,13 @@ async fn drive(endpoint: Arc<Endpoint>, node: Arc<Node>, mut backlog: Backlog) {
         backlog.fail_orphans(&node);
         let Some((line, epoch)) = connect(&endpoint, &node, &mut backlog).await else { continue };
         backlog.fail_orphans(&node);
+        if let Some(cause) = broke.take() {
+            endpoint.monitor.reconnected(&line.address, cause);
+        }
         let mut traffic = Traffic::new(&endpoint, &node, line, epoch);
         match poll_fn(|cx| traffic.poll(cx, &mut backlog)).await {
             Ok(()) => return,
-            Err(cause) => traffic.abandon(&cause, &mut backlog),
+            Err(cause) => traffic.abandon(broke.insert(cause), &mut backlog),
         }
     }
 }

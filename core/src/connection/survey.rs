@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Command, Endpoint, Node, Reply, Request, Router, Slot};
 use crate::lease::Moment;
+use crate::monitor::Kind;
 use crate::{Error, ErrorKind, Result, locked};
 
 /// How far a server's clock may step back, or lag the one that it replaces, without breaking a promise.
@@ -111,8 +112,10 @@ impl Endpoint {
             && matches!(refusal.server_code(), Some("NOPERM" | "ERR"))
             && !refusal.message().contains("replica");
         if able && !self.notes.no_wait.swap(true, Ordering::Relaxed) {
-            tracing::warn!(
-                "the server refuses WAIT, so a failover can lose locks and messages that it had accepted"
+            self.monitor.report(
+                Kind::ServerUnsafe,
+                &self.seed.address().to_string(),
+                "the server refuses WAIT, so a failover can lose locks and messages that it had accepted",
             );
         }
         able
@@ -142,10 +145,10 @@ impl Endpoint {
             }
         }
         if before.is_some_and(|before| before.replicas > 0) {
-            tracing::warn!(
-                "{} has lost its replicas; locks and messages now depend on it alone",
-                node.address()
-            );
+            let address = node.address().to_string();
+            let message =
+                format!("{address} has lost its replicas; locks and messages now depend on it alone");
+            self.monitor.report(Kind::ServerUnsafe, &address, message);
         }
         0
     }
@@ -169,7 +172,7 @@ impl Router {
         if (eviction(&info).is_none() || replicas(&info).is_none())
             && !endpoint.notes.no_info.swap(true, Ordering::Relaxed)
         {
-            tracing::warn!(
+            endpoint.monitor.report(Kind::ServerUnsafe, &node.address().to_string(),
                 "the server's INFO does not show its eviction policy or its replicas, so redkit cannot check the \
                  one, and waits for the other only if the client's replicas option is set"
             );

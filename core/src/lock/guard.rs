@@ -122,6 +122,11 @@ impl Guard {
         }
     }
 
+    #[cfg(feature = "seam")]
+    pub(crate) fn monitor(&self) -> &crate::monitor::Monitor {
+        &self.0.session().monitor
+    }
+
     pub(crate) fn commit_condition(&self) -> Result<(Arc<Session>, Condition)> {
         self.check()?;
         Ok((self.0.session().clone(), Condition::Guard(self.0.clone())))
@@ -197,6 +202,7 @@ impl Parting {
         match ticket.surrender(&hold.contender.session.calls).await {
             // A repeated or slow release can find the key gone with nothing wrong.
             Ok(Answer { value: false, repeated: false }) if Moment::now() < safe_until => {
+                hold.report_loss(Hold::TAKEN);
                 lost(Error::new(ErrorKind::LockLost, Hold::TAKEN))
             }
             _ => Ok(()),

@@ -3,7 +3,7 @@
 //! Most locks are released long before their first renewal. Until then they only sit in a map, so
 //! taking one wakes no other thread.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Once, OnceLock};
 use std::time::Duration;
@@ -15,6 +15,8 @@ use super::LockOwner;
 use super::scripts::{Contender, Renewed};
 use super::ticket::{Grant, Ticket};
 use crate::lease::{Lease, Moment};
+use crate::monitor::Kind;
+use crate::session::Session;
 use crate::{Error, ErrorKind, locked, sleep_until};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
@@ -42,20 +44,27 @@ impl Hold {
     const CLOSED: &str = "the client was closed";
 
     pub(super) fn start(ticket: Ticket, grant: &Grant) -> Arc<Self> {
+        // The keeper must have it by the time that it is due to be reported.
+        let unwatched = (grant.left() / 3).min(ticket.contender.session.warn_after);
         let hold = Arc::new(Self {
             contender: ticket.contender.clone(),
             lease: Lease::new(grant.since, grant.ttl),
             ticket: Mutex::new(Some(ticket)),
             began: Moment::now(),
-            first_renewal: Instant::now() + grant.left() / 3,
+            first_renewal: Instant::now() + unwatched,
             why_lost: OnceLock::new(),
             fence: grant.fence,
             owner: OnceLock::new(),
             guards: AtomicUsize::new(1),
             logged: AtomicBool::new(false),
         });
-        hold.contender.session.holds.add(&hold);
+        hold.session().monitor.tallies.locks_acquired.add(1);
+        hold.session().holds.add(&hold);
         hold
+    }
+
+    fn session(&self) -> &Session {
+        &self.contender.session
     }
 
     fn key(&self) -> (Instant, u64) {
@@ -80,7 +89,11 @@ impl Hold {
         }
         self.contender.session.owned.forget(self);
         // In this order: the lock must not say `held` once its release can be on the way.
-        (self.lease.release(), self.take_ticket())
+        let (left, ticket) = (self.lease.release(), self.take_ticket());
+        if left.is_none() && ticket.is_some() {
+            self.report_loss(self.why_lost.get().unwrap_or(&Self::EXPIRED));
+        }
+        (left, ticket)
     }
 
     fn take_ticket(&self) -> Option<Ticket> {
@@ -107,9 +120,27 @@ impl Hold {
         self.lease.lose();
         if why == Self::CLOSED {
             self.take_ticket();
-        } else if !self.logged.swap(true, Ordering::Relaxed) {
-            tracing::warn!("lock {:?} was lost: {why}", self.name());
+        } else {
+            self.report_loss(why);
         }
+    }
+
+    /// The keeper, a commit and the release can each be the first to find out.
+    pub(super) fn report_loss(&self, why: &str) {
+        if !self.logged.swap(true, Ordering::Relaxed) {
+            let (monitor, name) = (&self.session().monitor, self.name());
+            monitor.tallies.locks_lost.add(1);
+            monitor.report(Kind::LockLost, name, format_args!("lock {name:?} was lost: {why}"));
+        }
+    }
+
+    /// It never resolves.
+    async fn report_if_held_long(&self) -> &'static str {
+        let (limit, name) = (self.session().warn_after, self.name());
+        sleep(limit.saturating_sub(self.began.elapsed())).await;
+        let message = format!("lock {name:?} has been held for over {limit:?}");
+        self.session().monitor.report(Kind::LockHeldLong, name, message);
+        std::future::pending().await
     }
 
     async fn keep(self: Arc<Self>) {
@@ -118,7 +149,9 @@ impl Hold {
             () = self.lease.ended() => Self::EXPIRED,
             () = self.contender.session.closed.cancelled() => Self::CLOSED,
             why = self.renew_until_refused() => why,
+            never = self.report_if_held_long() => never,
         };
+        locked(&self.session().holds.schedule.state).renewing.remove(&self.contender.number);
         // After a release the ticket is the guard's to surrender.
         if self.lease.held() || self.lease.was_lost() {
             self.give_up(self.why_lost.get().unwrap_or(&why));
@@ -151,7 +184,7 @@ impl Hold {
     }
 }
 
-/// The holds that have not been renewed yet.
+/// A session's holds.
 pub struct Holds {
     schedule: Arc<Schedule>,
     started: Once,
@@ -171,7 +204,9 @@ struct Schedule {
 
 #[derive(Default)]
 struct State {
+    /// Those that have not been renewed yet.
     due: BTreeMap<(Instant, u64), Arc<Hold>>,
+    renewing: HashMap<u64, Arc<Hold>>,
     /// When the keeper will next look.
     wake_at: Option<Instant>,
     closed: bool,
@@ -192,10 +227,29 @@ impl Holds {
         }
     }
 
+    /// Has the live holds of a name lose it, and frees it on the server. Returns how many there were.
+    #[cfg(feature = "seam")]
+    pub async fn forfeit(&self, name: &str) -> crate::Result<usize> {
+        let named = |hold: &&Arc<Hold>| hold.contender.spec.name.as_given() == name && hold.lease.held();
+        let holds: Vec<_> = {
+            let state = locked(&self.schedule.state);
+            state.due.values().chain(state.renewing.values()).filter(named).cloned().collect()
+        };
+        holds.iter().for_each(|hold| hold.give_up("a test took it away"));
+        for hold in &holds {
+            if let Some(ticket) = hold.take_ticket() {
+                ticket.surrender(&hold.session().calls).await?;
+            }
+        }
+        Ok(holds.len())
+    }
+
     pub fn give_up_all(&self) {
         let due = {
             let mut state = locked(&self.schedule.state);
             state.closed = true;
+            // Their own tasks give those up.
+            state.renewing.clear();
             std::mem::take(&mut state.due)
         };
         due.values().for_each(|hold| hold.give_up(Hold::CLOSED));
@@ -218,6 +272,7 @@ impl Schedule {
         while let Some(hold) =
             state.due.first_entry().filter(|first| first.key().0 <= now).map(|due| due.remove())
         {
+            state.renewing.insert(hold.contender.number, hold.clone());
             let keeper = &hold.contender.session.keeper;
             keeper.spawn(keeper.holdings.track_future(hold.clone().keep()));
         }

@@ -12,6 +12,7 @@ use super::wakeup::HandOff;
 use crate::Result;
 use crate::connection::{Answer, Router};
 use crate::lease::Moment;
+use crate::monitor::Kind;
 use crate::session::Session;
 
 /// A third of the time after which `line.lua` takes a waiter for dead.
@@ -130,7 +131,8 @@ impl Drop for Ticket {
             let expired = Instant::now() + spec.options.lease;
             while let Err(error) = contender.release(&session.upkeep, bury).await {
                 if !error.is_outage() || Instant::now() >= expired {
-                    return tracing::warn!("lock {:?} is left to expire: {error}", spec.name.key);
+                    let message = format!("lock {:?} is left to expire: {error}", spec.name.key);
+                    return session.monitor.report(Kind::LockAbandoned, &spec.name.key, message);
                 }
                 sleep(RELEASE_PAUSE).await;
             }

@@ -6,6 +6,7 @@ use super::envelope::Envelope;
 use super::holdings::{Holdings, Place};
 use super::keys::Keys;
 use super::{MessageId, Spec};
+use crate::monitor::{Kind, Monitor};
 use crate::pack::List;
 
 const MAX_ERROR_BYTES: usize = 4096;
@@ -63,6 +64,8 @@ pub struct Changes {
     bodies: Vec<(MessageId, List)>,
     keys: Vec<String>,
     pub acked: usize,
+    deaths: usize,
+    first_death: Option<String>,
 }
 
 impl Changes {
@@ -78,7 +81,10 @@ impl Changes {
                 }
                 Ok(envelope) => self.apply(spec, place, envelope, outcome),
                 Err(_) if matches!(outcome, Outcome::Ack) => {}
-                Err(why) => _ = entry(&mut self.died, place).bytes(element).bytes(why),
+                Err(why) => {
+                    self.note_death("one that cannot be read", why);
+                    entry(&mut self.died, place).bytes(element).bytes(why);
+                }
             }
         }
         if holdings.remove(place) {
@@ -133,13 +139,24 @@ impl Changes {
     fn bury(&mut self, spec: &Spec, place: Place, envelope: &Envelope, error: &str) {
         let end =
             (0..=error.len().min(MAX_ERROR_BYTES)).rfind(|&end| error.is_char_boundary(end)).unwrap_or(0);
-        // One line for each exchange, however many die in it.
-        if self.died.is_empty() {
-            let (id, queue) = (envelope.id, spec.name());
-            tracing::warn!("queue {queue:?} has new dead letters, starting with {id}: {:?}", &error[..end]);
-        }
+        self.note_death(envelope.id, &error[..end]);
         entry(&mut self.died, place).bytes(envelope.encode()).bytes(&error[..end]);
         self.end(spec, place, envelope);
+    }
+
+    fn note_death(&mut self, which: impl std::fmt::Display, error: &str) {
+        self.deaths += 1;
+        self.first_death.get_or_insert_with(|| format!("{which}: {error:?}"));
+    }
+
+    /// Call it once the server has them. There is one event, however many died.
+    pub fn report(&self, monitor: &Monitor, queue: &str) {
+        monitor.tallies.messages_acked.add(self.acked);
+        if let Some(first) = &self.first_death {
+            monitor.tallies.messages_dead.add(self.deaths);
+            let message = format_args!("queue {queue:?} has new dead letters, starting with {first}");
+            monitor.report(Kind::MessagesDead, queue, message);
+        }
     }
 
     /// Leaves its body alone.

@@ -18,6 +18,7 @@ use super::tray::{Phase, Tray};
 use super::{crew, recovery};
 use crate::connection::Keeps;
 use crate::lease::{Lease, Moment};
+use crate::monitor::Kind;
 use crate::session::Session;
 use crate::{Error, Result, sleep_until};
 
@@ -195,10 +196,7 @@ impl Consumer {
             let owes_server = self.courier.is_on_record() || trip.uncertain;
             let worth_logging = failures.is_power_of_two() && (self.tray.lanes.is_some() || owes_server);
             if worth_logging {
-                tracing::warn!(
-                    "{}; trying again",
-                    error.clone().during("consume queue", self.courier.spec.name())
-                );
+                self.log_retry("consume queue", error.clone());
             }
             if self.report(error) {
                 return Ok(false);
@@ -225,12 +223,19 @@ impl Consumer {
         let mut state = self.tray.state();
         let feed = &mut state.feeds[self.feed];
         feed.polls_begun += 1;
+        feed.trouble = Some(error.clone());
         feed.fruitless = (feed.polls_begun, Some(error));
         if self.tray.lanes.is_none() {
             (feed.left, self.poll_at) = (Left::Nothing, Instant::now() + POLL);
         }
         self.tray.arrivals.notify_waiters();
         matches!(state.phase, Phase::Stopping(_)) && state.busy == 0
+    }
+
+    fn log_retry(&self, doing: &str, error: Error) {
+        let queue = self.courier.spec.name();
+        let message = format!("{}; trying again", error.during(doing, queue));
+        self.session.monitor.report(Kind::WorkerRetrying, queue, message);
     }
 
     /// Takes on the partitions that senders have opened, whatever this queue's options say.
@@ -244,16 +249,16 @@ impl Consumer {
     }
 
     fn start_afresh(&mut self) {
-        tracing::warn!(
-            "a consumer of queue {:?} lost its lease; its messages go to others",
-            self.courier.spec.name()
-        );
+        let queue = self.courier.spec.name();
+        let message = format_args!("a consumer of queue {queue:?} lost its lease; its messages go to others");
+        self.session.monitor.report(Kind::LeaseLost, queue, message);
         self.renew_at = None;
         let state = &mut *self.tray.state();
         let feed = &mut state.feeds[self.feed];
         feed.lease.lose();
         state.suspect.take_if(|suspect| feed.ready.iter().any(|delivery| delivery.place == *suspect));
         feed.ready.clear();
+        feed.trouble = None;
         feed.left = Left::More;
     }
 
@@ -263,6 +268,7 @@ impl Consumer {
         self.poll_at = now + haul.next_in.map_or(POLL, |next_in| next_in.min(POLL));
         {
             let feed = &mut self.tray.state().feeds[self.feed];
+            feed.trouble = None;
             if !feed.lease.extend(sent, lease) {
                 feed.lease = Arc::new(Lease::new(sent, lease));
                 feed.token = self.courier.holdings.token.as_str().into();
@@ -271,8 +277,8 @@ impl Consumer {
         let mut left = haul.left;
         if let Some(token) = haul.expired {
             left = Left::More;
-            if let Err(error) = recovery::recover(&self.session.deliveries, &self.courier.spec, token).await {
-                tracing::warn!("{}", error.during("recover messages of queue", self.courier.spec.name()));
+            if let Err(error) = recovery::recover(&self.session, &self.courier.spec, token).await {
+                self.log_retry("recover messages of queue", error);
                 self.recover_after = Instant::now() + POLL;
             }
         }
@@ -325,7 +331,7 @@ impl Consumer {
         let mut envelopes: Vec<_> = deliveries.iter_mut().map(|delivery| &mut delivery.envelope).collect();
         let fetched = fetch_bodies(&self.session.deliveries, &self.courier.spec.keys, &mut envelopes).await;
         if let Err(error) = &fetched {
-            tracing::warn!("{}", error.clone().during("fetch bodies of queue", self.courier.spec.name()));
+            self.log_retry("fetch bodies of queue", error.clone());
             sleep(RETRY_PAUSE).await;
         }
         deliveries.retain(|Delivery { place, envelope }| {

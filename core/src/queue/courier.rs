@@ -121,6 +121,9 @@ impl Courier {
             *self = Self::new(self.session.clone(), self.spec.clone());
             return Ok(None);
         }
+        if !trip.order.unhindered {
+            trip.changes.report(&self.session.monitor, self.spec.name());
+        }
         let haul = reply.parse(|reply| self.unload(trip.number, reply))?;
         self.base = if self.holdings.count() > 0 { trip.number } else { 0 };
         Ok(Some(haul))

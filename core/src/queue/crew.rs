@@ -9,6 +9,7 @@ use super::consumer::Consumer;
 use super::feed::Feed;
 use super::tray::{Lanes, Phase, Tray};
 use super::{Spec, dead};
+use crate::monitor::Kind;
 use crate::session::Session;
 use crate::{Error, Result, sleep_until};
 
@@ -56,11 +57,13 @@ impl Member {
             () = out_of_time(&tray, self.feed) => Ok(()),
             () = dead::enforce_retention(&tray.session.deliveries, &spec), if tray.lanes.is_some() => Ok(()),
             () = tidy_when_idle(&tray), if self.feed == 0 => Ok(()),
+            () = tray.watch_jobs(), if self.feed == 0 => Ok(()),
         };
         if result.is_ok() && consumer.holds_messages() {
-            tracing::warn!(
+            let message = format!(
                 "a consumer of queue {name:?} stopped unheard; its messages return when its lease ends"
             );
+            tray.session.monitor.report(Kind::LeaseLost, name, message);
         }
         let is_last_of_several = {
             let feeds = &tray.state().feeds;
@@ -78,7 +81,7 @@ impl Drop for Member {
     fn drop(&mut self) {
         let result = self.result.take().inspect(|result| {
             if let (Err(error), None) = (result, &self.tray.state().failure) {
-                tracing::error!("{error}");
+                self.tray.session.monitor.report_later(Kind::WorkerFailed, self.tray.home.name(), error);
             }
         });
         let mut state = self.tray.state();

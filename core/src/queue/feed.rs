@@ -56,6 +56,8 @@ pub struct Feed {
     pub polls_begun: u64,
     /// The last poll that found nothing more, or failed.
     pub fruitless: (u64, Option<Error>),
+    /// Why its last exchange failed, until one succeeds.
+    pub trouble: Option<Error>,
     /// Its consumer has ended.
     pub ended: bool,
 }
@@ -77,6 +79,7 @@ impl Feed {
             last_claim: 0,
             polls_begun: 0,
             fruitless: (0, None),
+            trouble: None,
             ended: false,
         }
     }

@@ -5,6 +5,7 @@ use tokio::time::Instant;
 use super::changes::Outcome;
 use super::tray::{Phase, State, Tray};
 use super::{Failure, Message};
+use crate::monitor::Kind;
 
 /// One of a worker's slots. Whoever runs handlers gives each lane a loop: `take`, or wait until `ready`;
 /// call the handler; `finish`. Dropping a lane gives back what it was running.
@@ -12,25 +13,28 @@ pub struct Lane {
     tray: Arc<Tray>,
     job: Vec<Message>,
     started: Instant,
+    /// Among the tray's jobs.
+    slot: usize,
 }
 
 impl Lane {
     pub(super) fn new(tray: Arc<Tray>) -> Self {
-        Self { tray, job: Vec::new(), started: Instant::now() }
+        Self { tray, job: Vec::new(), started: Instant::now(), slot: 0 }
     }
 
     /// Starts the next message, or batch of them. Empty if none is waiting.
     pub fn take(&mut self) -> &[Message] {
         if self.job.is_empty() {
-            let Self { tray, job, started } = self;
+            let Self { tray, job, started, slot } = self;
             *started = Instant::now();
             let time_limit = tray.lanes.and_then(|lanes| lanes.time_limit).map(|limit| *started + limit);
             tray.update(|state| {
                 while let Some(delivery) = (job.len() < tray.batch_size()).then(|| state.take()).flatten() {
                     job.push(Message::new(tray, state, delivery, time_limit));
                 }
-                if !job.is_empty() {
+                if let Some(first) = job.first() {
                     (state.takers, state.busy) = (state.takers - 1, state.busy + 1);
+                    *slot = state.jobs.begin(first.id(), *started);
                 }
             });
         }
@@ -45,16 +49,17 @@ impl Lane {
     /// Logs a handler's error, for a host that has no place of its own for that.
     pub fn log_failure(&self, result: &Result<(), Failure>) {
         if let (Err(Failure::Error(error)), Some(first)) = (result, self.job.first()) {
-            tracing::warn!(
-                "the handler failed on message {} of queue {:?}: {error:?}",
-                first.id(),
-                self.tray.home.name()
-            );
+            let (id, queue) = (first.id(), self.tray.home.name());
+            let message = format_args!("the handler failed on message {id} of queue {queue:?}: {error:?}");
+            self.tray.session.monitor.report(Kind::HandlerFailed, queue, message);
         }
     }
 
     /// Gives the handler's result to each message that it did not settle itself.
     pub fn finish(&mut self, result: Result<(), Failure>) {
+        if matches!(result, Err(Failure::Error(_))) && !self.job.is_empty() {
+            self.tray.session.monitor.tallies.handler_errors.add(1);
+        }
         self.conclude(&result.into(), |state, took| state.pace.handled(took));
     }
 
@@ -68,6 +73,7 @@ impl Lane {
             let took = self.started.elapsed();
             self.tray.update(|state| {
                 (state.takers, state.busy) = (state.takers + 1, state.busy - 1);
+                state.jobs.end(self.slot);
                 note(state, took);
                 self.job.iter().for_each(|message| message.conclude(state, outcome.clone()));
             });

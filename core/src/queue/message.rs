@@ -64,6 +64,8 @@ struct Inner {
     envelope: Envelope,
     lease: Arc<Lease>,
     time_limit: Option<Instant>,
+    /// Among the tray's jobs, unless a lane runs it.
+    slot: Option<usize>,
     settled: AtomicBool,
     settled_late: AtomicBool,
     settling: Notify,
@@ -73,10 +75,11 @@ impl Message {
     pub(super) fn new(
         tray: &Arc<Tray>,
         state: &State,
-        (feed, Delivery { place, envelope }): (usize, Delivery),
+        (feed, Delivery { place, envelope }, slot): (usize, Delivery, Option<usize>),
         time_limit: Option<Instant>,
     ) -> Self {
         let (tray, lease) = (tray.clone(), state.feeds[feed].lease.clone());
+        tray.session.monitor.tallies.messages_received.add(1);
         let (settled, settled_late) = Default::default();
         Self(Arc::new(Inner {
             tray,
@@ -85,6 +88,7 @@ impl Message {
             envelope,
             lease,
             time_limit,
+            slot,
             settled,
             settled_late,
             settling: Notify::new(),
@@ -265,7 +269,10 @@ impl Inner {
             _ if lapsed => Outcome::GiveBack,
             _ => outcome,
         };
-        state.busy -= usize::from(self.tray.lanes.is_none());
+        if let Some(slot) = self.slot {
+            state.busy -= 1;
+            state.jobs.end(slot);
+        }
         state.push(&self.tray, self.feed, &self.envelope, Settlement { place: self.place, outcome, confirm });
         true
     }

@@ -17,6 +17,7 @@ mod envelope;
 mod feed;
 #[cfg(any(test, feature = "fuzz"))]
 pub mod fuzz;
+mod health;
 mod holdings;
 mod json;
 mod keys;
@@ -43,6 +44,7 @@ pub use body::{Body, BodyKind};
 pub use commit::Enqueue;
 pub(crate) use commit::queue_lua;
 pub use envelope::MessageId;
+pub use health::{Health, WorkerState};
 pub use json::Integers;
 pub use lane::Lane;
 pub use message::{Failure, Message};

@@ -6,7 +6,9 @@ use std::time::Duration;
 use super::Spec;
 use super::changes::{Changes, Outcome};
 use super::holdings::{Holdings, read_manifest};
-use crate::connection::{Router, script};
+use crate::connection::script;
+use crate::monitor::Kind;
+use crate::session::Session;
 use crate::{Command, Reply, Result};
 
 script!(RECOVER = "lua/store.lua", "lua/finish.lua", "lua/settle.lua", "lua/recover.lua");
@@ -22,8 +24,8 @@ fn batches_of(record: &[u8]) -> Option<Vec<(u64, Bitmap<'_>)>> {
     Some(listed.chain([(last, None)]).collect())
 }
 
-pub async fn recover(router: &Router, spec: &Spec, token: String) -> Result<()> {
-    let keys = &spec.keys;
+pub async fn recover(session: &Session, spec: &Spec, token: String) -> Result<()> {
+    let (router, keys) = (&session.deliveries, &spec.keys);
     // A record can come again with another batch behind it, but a lease's end cannot. So this is read first.
     let expiry = router.query(keys.name.slot, &Command::new("ZSCORE").arg(&keys.leases).arg(&token)).await?;
     let Some(expiry) = expiry.as_bytes() else { return Ok(()) };
@@ -59,10 +61,11 @@ pub async fn recover(router: &Router, spec: &Spec, token: String) -> Result<()> 
             .arg(expiry)
     };
     if router.run_idempotent(keys.name.slot, Duration::MAX, invoke).await?.value == Reply::Int(1) {
-        tracing::warn!(
-            "a consumer of queue {:?} died or was cut off; {count} of its messages returned",
-            spec.name()
-        );
+        let queue = spec.name();
+        let message =
+            format!("a consumer of queue {queue:?} died or was cut off; {count} of its messages returned");
+        session.monitor.report(Kind::LeaseLost, queue, message);
+        changes.report(&session.monitor, queue);
     }
     Ok(())
 }

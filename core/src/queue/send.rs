@@ -172,6 +172,7 @@ impl Batch {
             }
             Some(())
         })?;
+        session.monitor.tallies.messages_sent.add(self.ids.len());
         Ok(self.ids)
     }
 }

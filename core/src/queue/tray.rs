@@ -11,8 +11,10 @@ use super::changes::Outcome;
 use super::courier::Left;
 use super::envelope::Envelope;
 use super::feed::{Delivery, Feed, Settlement};
+use super::health::Jobs;
 use super::holdings::Place;
 use super::pace::Pace;
+use crate::monitor::Kind;
 use crate::session::Session;
 use crate::{Error, Result, locked};
 
@@ -43,6 +45,10 @@ pub struct State {
     pub takers: usize,
     /// Lanes at work, or received messages not yet settled.
     pub busy: usize,
+    /// Since when.
+    pub jobs: Jobs,
+    /// With no lanes, each delivery is a job.
+    has_lanes: bool,
     pub claim_after: Option<Instant>,
     /// A message that may kill its process is held, so a worker claims nothing more.
     pub suspect: Option<Place>,
@@ -79,6 +85,8 @@ impl Tray {
             claims_begun: 0,
             takers: lanes.map_or(0, |lanes| lanes.count),
             busy: 0,
+            jobs: Jobs::default(),
+            has_lanes: lanes.is_some(),
             claim_after: None,
             suspect: None,
             pace: Pace::default(),
@@ -205,9 +213,12 @@ impl State {
             .find(|&feed| self.feeds[feed].can_deliver())
     }
 
-    pub fn take(&mut self) -> Option<(usize, Delivery)> {
+    /// The next delivery, with its feed, and its slot among the jobs unless a lane will run it.
+    pub fn take(&mut self) -> Option<(usize, Delivery, Option<usize>)> {
         self.last_feed = self.next_feed()?;
-        Some((self.last_feed, self.feeds[self.last_feed].ready.pop_front()?))
+        let delivery = self.feeds[self.last_feed].ready.pop_front()?;
+        let slot = (!self.has_lanes).then(|| self.jobs.begin(delivery.envelope.id, Instant::now()));
+        Some((self.last_feed, delivery, slot))
     }
 
     /// Queues an outcome for the server.
@@ -243,9 +254,9 @@ impl State {
         self.claim_after = Some(Instant::now() + pause);
         if envelope.rollbacks.is_power_of_two() {
             let (id, queue, times) = (envelope.id, tray.home.name(), envelope.rollbacks + 1);
-            tracing::warn!(
-                "message {id} has been rolled back {times} times, and is holding up queue {queue:?}"
-            );
+            let message =
+                format!("message {id} has been rolled back {times} times, and is holding up queue {queue:?}");
+            tray.session.monitor.report_later(Kind::MessageRolledBack, queue, message);
         }
     }
 

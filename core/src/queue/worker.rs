@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 
 use super::tray::{Lanes, Phase, Tray};
-use super::{ConsumeOptions, Failure, Lane, Message, Queue, crew};
+use super::{ConsumeOptions, Failure, Health, Lane, Message, Queue, crew};
 use crate::{Error, Result, limits};
 
 tokio::task_local! {
@@ -47,6 +47,11 @@ impl Worker {
                 None => Ok(()),
             }
         }
+    }
+
+    /// How it is getting on, for a health check. It costs no round trip.
+    pub fn health(&self) -> Health {
+        self.tray.health()
     }
 
     /// Waits until the worker has stopped. It fails if the worker could never start, as with a wrong password.

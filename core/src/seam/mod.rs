@@ -7,18 +7,22 @@
 mod blocking;
 mod inbox;
 mod lanes;
+mod local_server;
 pub mod op;
 mod settings;
 
 pub use blocking::Blocking;
 pub use inbox::Inbox;
 pub use lanes::{LoopLanes, next_job};
+pub use local_server::LocalServer;
 pub use op::{Op, Output};
 pub use settings::{Host, Setting, Settings};
 
 use std::sync::Arc;
 
 pub use crate::cache::Load;
+use crate::monitor::Outlet;
+pub use crate::monitor::{Event, Journal, Kind as EventKind, Listener};
 pub use crate::queue::Lane;
 pub use crate::transaction::Attempts;
 use crate::{Bloom, Command, Lock, Message, Reply, Scan, ScanOptions};
@@ -27,21 +31,19 @@ use crate::{
     SendOptions, Worker,
 };
 
-/// Makes a client for `url`, or else for `REDIS_URL`. From then on the core's warnings go to standard error.
-pub fn client(url: Option<&str>, options: ClientOptions) -> Result<Client> {
-    static LOGGING: std::sync::Once = std::sync::Once::new();
-    LOGGING.call_once(|| {
-        // Reporting a failed write would panic, and a host's standard error may be closed or non-blocking.
-        let _ = tracing_subscriber::fmt()
-            .log_internal_errors(false)
-            .with_writer(std::io::stderr)
-            .with_max_level(tracing::Level::WARN)
-            .try_init();
-    });
-    match url {
-        Some(url) => Client::new(url, options),
-        None => Client::from_env(options),
-    }
+/// Makes a client for `url`, or else for `REDIS_URL`. Its events go to `journal`, marked with `number`.
+pub fn client(
+    url: Option<&str>,
+    options: ClientOptions,
+    journal: Arc<Journal>,
+    number: u32,
+) -> Result<Client> {
+    Client::with_outlet(url, options, Outlet { journal, client: number })
+}
+
+/// Where a client's events go.
+pub fn journal(client: &Client) -> &Journal {
+    client.journal()
 }
 
 /// A transaction whose function the host runs: reads and writes, then [`op::conclude`], until that yields true.
@@ -137,7 +139,10 @@ pub async fn call_on_primaries(client: &Client, command: Command) -> Result<Vec<
 /// For a host that collects garbage, where losing a guard is a mistake.
 pub fn warn_if_held(guard: &Guard) {
     if guard.held() {
-        tracing::warn!("the guard of lock {:?} was garbage-collected, so the lock is released", guard.name());
+        let name = guard.name();
+        let message =
+            format_args!("the guard of lock {name:?} was garbage-collected, so the lock is released");
+        guard.monitor().report(EventKind::LockAbandoned, name, message);
     }
 }
 

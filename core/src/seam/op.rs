@@ -14,9 +14,9 @@ use super::{SharedScan, Transaction};
 use crate::cache::{Load, Lookup, Step};
 use crate::transaction::Next;
 use crate::{
-    Admission, Bloom, Body, Cache, Client, Command, Failure, Guard, Lock, LockOwner, LockState, Message,
-    MessageId, Outgoing, Pipeline, Queue, RateLimiter, Reply, Result, Snapshot, Stats, SubscribeOptions,
-    Subscription, Worker,
+    Admission, Bloom, Body, Cache, Client, Command, Error, Failure, Guard, Lock, LockOwner, LockState,
+    Message, MessageId, Outgoing, Pipeline, Queue, RateLimiter, Reply, Result, Snapshot, Stats,
+    SubscribeOptions, Subscription, Worker,
 };
 
 /// How long a process that is exiting waits for its handlers, and then for the server.
@@ -154,6 +154,13 @@ operations! {
     fn inspect_lock(client: Client, name: String) { client.inspect_lock(&name).await }
     fn revoke_lock(client: Client, name: String) { client.revoke_lock(&name).await }
 
+    fn lose_lock(client: Client, name: String) {
+        match client.session()?.holds.forfeit(&name).await? {
+            0 => Err(Error::invalid(format!("this client does not hold lock {name:?}, so it cannot lose it"))),
+            _ => Ok(()),
+        }
+    }
+
     fn look_up(cache: Cache, keys: Command) { Lookup::start(&cache, keys).await }
     fn invalidate(cache: Cache, keys: Command) { cache.invalidate_all(keys).await }
     fn add(bloom: Bloom, items: Command) { bloom.add_all(items).await }
@@ -254,6 +261,11 @@ pub fn release(guard: &Guard) -> Op {
 /// Yields true if the lock was lost, and false if it was released.
 pub fn guard_ended(guard: &Guard) -> Op {
     waiting(guard.ended().map(Ok))
+}
+
+/// Ends after the waits that are already over, such as that for a guard which has just been lost.
+pub fn after_waits() -> Op {
+    waiting(async { Ok(()) })
 }
 
 pub fn receive(queue: &Queue, wait: Option<Duration>) -> Op {

@@ -188,6 +188,7 @@ impl Settings {
             pool_idle: self.count("pool_idle")?.unwrap_or(default.pool_idle),
             pool_wait: self.duration("pool_wait")?.unwrap_or(default.pool_wait),
             replicas: self.count("replicas")?,
+            warn_after: self.duration("warn_after")?.unwrap_or(default.warn_after),
         };
         self.finish(options)
     }
