@@ -50,7 +50,7 @@ models:
 	@scripts/need spin
 	$(RUN) $(PYTHON) tests/models/check.py
 
-fuzz: tools
+fuzz: build-python
 	$(RUN) python tests/fuzz/run.py $(FUZZ)
 
 soak: build-python build-node build-c
@@ -58,7 +58,7 @@ soak: build-python build-node build-c
 	$(RUN) python tests/soak/run.py $(SOAK)
 
 # ARGS="--only wheel"
-dist: tools
+dist: build-python
 	$(RUN) python -m packages $(ARGS)
 
 portability:
@@ -128,7 +128,7 @@ test-deployments: tools
 	done
 
 test-node: build-node
-	$(RUN) python scripts/throwaway.py node --test --test-reporter spec bindings-node/tests/*.test.mjs
+	node --test --test-reporter spec bindings-node/tests/*.test.mjs
 
 test-python: build
 	$(RUN) pytest

@@ -6,11 +6,14 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { connect } from "redkit";
+import { LocalServer } from "redkit/testing";
 
 export { assert, sleep };
 export { test } from "node:test";
 
-/** A client with a namespace of its own, on the server that scripts/throwaway.py started. */
+process.env.REDIS_URL = new LocalServer().url;
+
+/** A client with a namespace of its own, on this file's server. */
 export async function open(t) {
   const namespace = `${randomUUID()}:`;
   const client = await connect(undefined, { namespace });
