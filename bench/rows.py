@@ -25,9 +25,8 @@ class Work:
     deployment: str = "single"
 
     def whole(self, count: float) -> int:
-        """Round up to whole batches, both of `width` and of the 100 that fill a queue."""
-        step = math.lcm(self.width, 100)
-        return math.ceil(count / step) * step
+        """Round up to whole batches."""
+        return math.ceil(count / self.width) * self.width
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,8 @@ class Figure:
 
 RATE = Figure(lambda s: s["count"] / s["seconds"], "{:,.0f}/s")
 GAP = Figure(lambda s: s["gap"] * 1e6, "{:,.0f} µs", is_cost=True)
+P50 = Figure(lambda s: s["p50"] * 1e6, "{:,.0f} µs", is_cost=True)
+P99 = Figure(lambda s: s["p99"] * 1e6, "{:,.0f} µs", is_cost=True)
 INEQUALITY = Figure(lambda s: s["inequality"], "{:.1%}", is_cost=True, relative=False)
 MEMORY = Figure(lambda s: s["memory"], "{:,.0f} B", is_cost=True)
 LATENESS = Figure(lambda s: s["latest"], "{:,.1f} ms", is_cost=True, relative=False)
@@ -75,7 +76,7 @@ CONTEND = Work("contend", among("python", "redkit", "python-redis-lock"), width=
 BACKLOG = Work("bulk", NODE_QUEUES[:2], width=1000, count=200_000)
 KB = 1024
 PY_CLIENTS = among("python", "redkit", "redis-py")
-PY_AWAITED = among("python", "redkit.asyncio", "redis-py", "valkey-glide")
+PY_AWAITED = among("python", "redkit.asyncio", "redis-py.asyncio", "valkey-glide.asyncio")
 NODE_CLIENTS = among("node", "redkit", "node-redis", "ioredis")
 CPP_CLIENTS = among("cpp", "redkit", "hiredis")
 SPREAD = Work("consume", among("python", "redkit.partitioned", "redkit"), deployment="cluster")
@@ -98,6 +99,13 @@ def alone_and_many(name: str, case: str, peer: str, title: str) -> list[Row]:
     ]
 
 
+def latencies(name: str, title: str, work: Work) -> list[Row]:
+    return [
+        Row(f"{name}-p50", title, work, None, P50),
+        Row(f"{name}-p99", "the same", work, None, P99),
+    ]
+
+
 def deployed(name: str, case: str, *peers: str, width: int = 1, target: float | None = 2) -> Row:
     """A Python row again, on the deployment that its name starts with."""
     work = Work(case, among("python", "redkit", *peers), width, deployment=name.split("/")[0])
@@ -108,6 +116,8 @@ ROWS = [
     Row("python/lock", "lock and release ×1", Work("lock", PY_LOCKS), 2.2),
     Row("python/contend-gap", "8 processes, 1 ms hold: gap between holders", CONTEND, 0.5, GAP),
     Row("python/contend-turns", "the same: most turns less fewest", CONTEND, 0.02, INEQUALITY),
+    *latencies("python/contend", "the same: from release to the next holder", CONTEND),
+    *latencies("python/latency", "from send to handler", Work("latency", PY_QUEUES, count=400)),
     Row("python/send", "×1", Work("send", PY_QUEUES), 3),
     Row("python/bulk", "batches of 1,000", Work("bulk", PY_BULK, 1000), 5),
     Row("python/consume-1", "concurrency 1", Work("consume", PY_QUEUES), 20),
@@ -126,6 +136,7 @@ ROWS = [
     Row("node/bulk", "batches of 1,000", Work("bulk", NODE_QUEUES, 1000), 5),
     Row("node/consume-1", "concurrency 1", Work("consume", NODE_QUEUES), 40),
     Row("node/consume-many", "concurrency 100", Work("consume", NODE_QUEUES, 100), 12),
+    *latencies("node/latency", "from send to handler", Work("latency", NODE_QUEUES, count=400)),
     Row("node/get", "×1", Work("get", NODE_CLIENTS), 1),
     Row("node/get-many", "100 at once", Work("get", NODE_CLIENTS, 100), 1),
     Row(
@@ -149,9 +160,9 @@ ROWS = [
     *alone_and_many("node/several", "several", "redis-semaphore", "a lock over two names"),
     *alone_and_many("node/limiter", "limit", "rate-limiter-flexible", "1,000 keys"),
     *alone_and_many("python/limiter", "limit", "limits", "1,000 keys"),
-    *alone_and_many("python/cache", "cache_hit", "pottery", "a hit"),
+    *alone_and_many("python/cache", "cache", "pottery", "a hit"),
     *alone_and_many("python/bloom-add", "bloom_add", "pottery", "an item"),
-    *alone_and_many("python/bloom-contains", "bloom_contains", "pottery", "an item"),
+    *alone_and_many("python/bloom-contains", "bloom", "pottery", "an item"),
     feature("plain", "no feature"),
     feature("delay", "of 1 ms"),
     feature("priority", "from 1 to 9"),

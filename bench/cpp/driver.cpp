@@ -1,4 +1,4 @@
-// The C++ driver. bench/run.py describes the protocol.
+// The C++ driver. bench/drivers.py describes the protocol.
 
 #include <redkit.hpp>
 
@@ -14,7 +14,7 @@
 
 namespace {
 
-constexpr std::size_t fill_batch = 100;
+constexpr std::size_t fill_bytes = 10'000'000, keys = 1000;
 
 void expect_backlog(redkit::Queue& queue, std::size_t expected) {
   const auto stats = queue.stats();
@@ -22,22 +22,71 @@ void expect_backlog(redkit::Queue& queue, std::size_t expected) {
 }
 
 void fill(redkit::Queue& queue, const Job& job, std::size_t batch) {
-  const std::vector<std::string> bodies(batch, job.body);
-  for (std::size_t sent = 0; sent < job.count; sent += batch) queue.send_many(bodies);
+  std::vector<std::string> bodies(batch, job.body);
+  for (std::size_t sent = 0; sent < job.count; sent += batch) {
+    bodies.resize(std::min(batch, job.count - sent));
+    queue.send_many(bodies);
+  }
+}
+
+// Times calls on as many threads as the job is wide. Each gets a number, and says whether it came out right.
+template <class Call>
+double time_calls(const Job& job, Call call) {
+  const auto lane = [&](std::size_t first) {
+    for (auto number = first; number < job.count; number += job.width) expect("right answers", call(number), 1);
+  };
+  return timed([&] {
+    std::vector<std::future<void>> others;
+    for (std::size_t first = 1; first < job.width; ++first) others.push_back(std::async(std::launch::async, lane, first));
+    lane(0);
+    for (auto& other : others) other.get();
+  });
+}
+
+double cycle(const Job& job, const std::vector<redkit::Lock>& locks) {
+  return time_calls(job, [&](std::size_t number) { return locks[number % locks.size()].acquire().release(), true; });
 }
 
 double lock(redkit::Client& client, const Job& job) {
-  auto mutex = client.lock(job.name);
-  return timed([&] {
-    for (std::size_t i = 0; i < job.count; ++i) mutex.acquire().release();
+  std::vector<redkit::Lock> locks;
+  for (std::size_t lane = 0; lane < job.width; ++lane) locks.push_back(client.lock(job.key(lane)));
+  return cycle(job, locks);
+}
+
+double semaphore(redkit::Client& client, const Job& job) { return cycle(job, {client.semaphore(job.name, keys)}); }
+
+double transaction(redkit::Client& client, const Job& job) {
+  return time_calls(job, [&](std::size_t number) {
+    return client.transaction([key = job.key(number % job.width)](redkit::Reads& read, redkit::Writes& write) {
+      const auto count = std::stoul(read.get(key).value_or("0"));
+      write.set(key, count + 1);
+      return count;
+    }) == number / job.width;
   });
+}
+
+double cache(redkit::Client& client, const Job& job) {
+  const auto values = client.cache(job.name);
+  const auto count = std::min(keys, fill_bytes / job.body.size());
+  for (std::size_t key = 0; key < count; ++key) values.get(std::to_string(key), [&](auto&) { return job.body; });
+  const auto missed = [](auto&) { return std::nullopt; };
+  return time_calls(job, [&](std::size_t number) { return values.get(std::to_string(number % count), missed).has_value(); });
+}
+
+double bloom(redkit::Client& client, const Job& job) {
+  const auto known = client.bloom(job.name, 1'000'000);
+  for (std::size_t item = 0; item < keys; ++item) known.add(item);
+  return time_calls(job, [&](std::size_t number) { return known.contains(number % keys); });
+}
+
+double limit(redkit::Client& client, const Job& job) {
+  const auto limiter = client.rate_limiter(job.name, 1'000'000'000, std::chrono::seconds{1'000'000});
+  return time_calls(job, [&](std::size_t number) { return limiter.try_acquire(number % keys).allowed; });
 }
 
 double send(redkit::Client& client, const Job& job) {
   auto queue = client.queue(job.name);
-  const double seconds = timed([&] {
-    for (std::size_t i = 0; i < job.count; ++i) queue.send(job.body);
-  });
+  const double seconds = time_calls(job, [&](std::size_t) { return !queue.send(job.body).empty(); });
   expect_backlog(queue, job.count);
   return seconds;
 }
@@ -50,9 +99,10 @@ double bulk(redkit::Client& client, const Job& job) {
 }
 
 double consume(redkit::Client& client, const Job& job) {
-  expect("handlers at once", job.width, 1);
+  redkit::ConsumeOptions options;
+  options.concurrency = static_cast<int>(job.width);
   auto queue = client.queue(job.name);
-  fill(queue, job, fill_batch);
+  fill(queue, job, std::min<std::size_t>(100, fill_bytes / job.body.size()));
   const std::size_t expected = job.count * job.body.size();
   std::atomic<std::size_t> seen{0};
   std::promise<void> complete;
@@ -60,7 +110,7 @@ double consume(redkit::Client& client, const Job& job) {
     auto all_seen = complete.get_future();
     auto worker = queue.consume([&](redkit::Message& message) {
       if ((seen += message.data().size()) == expected) complete.set_value();
-    });
+    }, options);
     all_seen.wait();
     worker.stop();
   });
@@ -70,9 +120,7 @@ double consume(redkit::Client& client, const Job& job) {
 }
 
 double put(redkit::Client& client, const Job& job) {
-  return timed([&] {
-    for (std::size_t i = 0; i < job.count; ++i) client.set(job.name, job.body);
-  });
+  return time_calls(job, [&](std::size_t) { return client.set(job.name, job.body), true; });
 }
 
 double pipeline(redkit::Client& client, const Job& job) {
@@ -86,7 +134,8 @@ double pipeline(redkit::Client& client, const Job& job) {
 }
 
 const std::map<std::string, double (*)(redkit::Client&, const Job&)> cases{
-    {"lock", lock}, {"send", send}, {"bulk", bulk}, {"consume", consume}, {"put", put}, {"pipeline", pipeline}};
+    {"lock", lock}, {"send", send}, {"bulk", bulk}, {"consume", consume}, {"put", put}, {"pipeline", pipeline},
+    {"semaphore", semaphore}, {"transaction", transaction}, {"cache", cache}, {"bloom", bloom}, {"limit", limit}};
 
 }  // namespace
 

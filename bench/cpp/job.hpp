@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <iostream>
 #include <stdexcept>
 #include <string>
 
@@ -13,11 +14,19 @@ struct Job {
   std::string key(std::size_t number) const { return name + ':' + std::to_string(number); }
 };
 
+inline void mark() {
+  std::cout << "mark" << std::endl;
+  std::cin.get();
+}
+
 template <class Work>
 double timed(Work work) {
+  mark();
   const auto start = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  mark();
+  return elapsed.count();
 }
 
 inline void expect(const char* what, std::size_t actual, std::size_t expected) {

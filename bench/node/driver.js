@@ -1,12 +1,14 @@
-// The Node driver. bench/run.py describes the protocol.
+// The Node driver. bench/drivers.py describes the protocol.
 
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { features } from "./features.js";
 import { clients, limiters, locks, queues } from "./libraries.js";
 import { repeat, timed } from "./timing.js";
 
-const FILL_BATCH = 100;
+const FILL_BYTES = 1e7;
+const KEYS = 1000;
 
 function inLanes({ count, width }, stepFor) {
   return Promise.all(
@@ -14,8 +16,22 @@ function inLanes({ count, width }, stepFor) {
   );
 }
 
-function fill(queue, { count, body }, batch) {
-  return repeat(count / batch, () => queue.sendMany(Array(batch).fill(body)));
+async function fill(queue, { count, body }, batch) {
+  for (let left = count; left > 0; left -= batch)
+    await queue.sendMany(Array(Math.min(left, batch)).fill(body));
+}
+
+// Times calls that each say whether they came out as they should. Each gets a number of its own.
+async function timeCalls(job, callFor, close) {
+  let [next, right] = [0, 0];
+  const stepFor =
+    (lane, call = callFor(lane)) =>
+    async () =>
+      (await call(next++)) && right++;
+  const seconds = await timed(() => inLanes(job, stepFor));
+  assert.equal(right, job.count, "wrong number of right answers");
+  await close();
+  return seconds;
 }
 
 async function withQueue({ library, url, name }, leaves, work) {
@@ -74,12 +90,55 @@ const cases = {
 
   async limit(job) {
     const { admits, close } = await limiters[job.library](job.url, job.name);
-    let [asked, admitted] = [0, 0];
-    const step = async () => (await admits(`${asked++ % 1000}`)) && admitted++;
-    const seconds = await timed(() => inLanes(job, () => step));
-    assert.equal(admitted, job.count, "wrong number admitted");
-    await close();
-    return seconds;
+    return timeCalls(job, () => (number) => admits(`${number % KEYS}`), close);
+  },
+
+  async transaction(job) {
+    const { incrementer, close } = await clients[job.library](job.url);
+    function callFor(lane) {
+      const increment = incrementer(`${job.name}:${lane}`);
+      let done = 0;
+      return async () => (await increment()) === done++;
+    }
+    return timeCalls(job, callFor, close);
+  },
+
+  async cache(job) {
+    const { client, close } = await clients[job.library](job.url);
+    const [cache, keys] = [
+      client.cache(job.name),
+      Math.min(KEYS, Math.floor(FILL_BYTES / job.body.length)),
+    ];
+    for (let key = 0; key < keys; key++) await cache.get(key, () => job.body);
+    const hit = async (number) =>
+      (await cache.get(number % keys, String)).length === job.body.length;
+    return timeCalls(job, () => hit, close);
+  },
+
+  async bloom(job) {
+    const { client, close } = await clients[job.library](job.url);
+    const bloom = client.bloom(job.name, { capacity: 1e6 });
+    await bloom.addMany(Array(KEYS).keys());
+    return timeCalls(job, () => (number) => bloom.contains(number % KEYS), close);
+  },
+
+  // From just before a send to its handler, in an idle worker with a client of its own.
+  async latency(job) {
+    const delays = [];
+    await withQueue(job, 0, (producer) =>
+      withQueue(job, 0, async (consumer) => {
+        consumer.consume(
+          async ({ data }) => void delays.push((performance.now() - data) / 1000),
+          job.width,
+        );
+        await sleep(100);
+        await repeat(job.count, () => producer.send(`${performance.now()}`).then(() => sleep(2)));
+        while (delays.length < job.count) await sleep(2);
+        await consumer.settle();
+      }),
+    );
+    const at = (part) => delays.toSorted((a, b) => a - b)[Math.floor(job.count * part)];
+    return { seconds: delays.reduce((sum, delay) => sum + delay), p50: at(0.5), p99: at(0.99) };
   },
 
   send: (job) =>
@@ -93,7 +152,7 @@ const cases = {
     const expected = job.count * job.body.length;
     let seen = 0;
     const seconds = await withQueue(job, 0, async (queue) => {
-      await fill(queue, job, FILL_BATCH);
+      await fill(queue, job, Math.min(100, Math.floor(FILL_BYTES / job.body.length)));
       return timed(async () => {
         await new Promise((complete) => {
           queue.consume(async ({ data }) => {

@@ -15,13 +15,20 @@ export async function untilEmpty(backlog) {
   while ((await backlog()) > 0) await sleep(1);
 }
 
-// `hsetAll(keys, body)` sends one pipeline, and gives its replies.
+// `hsetAll(keys, body)` sends one pipeline, and gives its replies. `incrementer(key)` gives a function that
+// adds one in a transaction, and gives the count that it read.
 export const clients = {
   async redkit(url) {
     const client = await connectRedkit(url);
     const hsetAll = (keys, body) =>
       keys.reduce((all, key) => all.hset(key, "field", body), client.pipeline()).execute();
-    return { client, hsetAll, close: () => client.close() };
+    const incrementer = (key) => () =>
+      client.transaction(async (read, write) => {
+        const count = Number(await read.get(key));
+        write.set(key, count + 1);
+        return count;
+      });
+    return { client, hsetAll, incrementer, close: () => client.close() };
   },
 
   async "node-redis"(url) {
@@ -39,7 +46,26 @@ export const clients = {
         .exec();
       return results.map(([, reply]) => reply);
     }
-    return { client, hsetAll, close: () => client.quit() };
+    const connections = [client];
+    function incrementer(key) {
+      // WATCH needs a connection to itself.
+      const own = client.duplicate();
+      connections.push(own);
+      return async () => {
+        const [, count] = await Promise.all([own.watch(key), own.get(key)]);
+        await own
+          .multi()
+          .set(key, Number(count) + 1)
+          .exec();
+        return Number(count);
+      };
+    }
+    return {
+      client,
+      hsetAll,
+      incrementer,
+      close: () => Promise.all(connections.map((one) => one.quit())),
+    };
   },
 };
 

@@ -1,4 +1,4 @@
-"""The Python driver. bench/run.py describes the protocol."""
+"""The Python driver. bench/drivers.py describes the protocol."""
 
 import asyncio
 import json
@@ -9,30 +9,19 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from statistics import mean
 from threading import Barrier
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from libraries import QUEUES, Queue, open_awaited_client, open_client, open_lock
-from services import SERVICES
+import awaited
+import blocking
+from job import Figures, Job, expect, percentiles, timed
+from libraries import QUEUES, Queue, open_client, open_lock
 
-FILL_BATCH = 100
+FILL_BYTES = 10**7
 HOLD_SECONDS = 0.001
-
-Figures = dict[str, float]
-
-
-@dataclass(frozen=True)
-class Job:
-    library: str
-    url: str
-    name: str
-    count: int
-    width: int
-    body: str
+SEND_PAUSE = 0.002
 
 
 class Turn(NamedTuple):
@@ -41,13 +30,31 @@ class Turn(NamedTuple):
     holder: int
 
 
-def expect(what: str, actual: int, expected: int) -> None:
-    if actual != expected:
-        raise RuntimeError(f"{actual} {what}, not {expected}")
+def on_threads(job: Job, lane: Callable[[range], int]) -> int:
+    if job.width == 1:
+        return lane(job.lanes[0])
+    with ThreadPoolExecutor(job.width) as pool:
+        return sum(pool.map(lane, job.lanes))
 
 
-def since(start: float) -> Figures:
-    return {"seconds": time.perf_counter() - start}
+async def call_blocking(case: str, job: Job) -> Figures:
+    call = blocking.CALLS[case](job)
+    with timed() as figures:
+        right = on_threads(job, lambda numbers: sum(map(bool, map(call, numbers))))
+    expect("right answers", right, job.count)
+    return figures
+
+
+async def call_awaited(case: str, job: Job) -> Figures:
+    call, check = await awaited.CALLS[case](job)
+
+    async def lane(numbers: range) -> int:
+        return [check(await call(number)) for number in numbers].count(True)
+
+    with timed() as figures:
+        right = sum(await asyncio.gather(*map(lane, job.lanes)))
+    expect("right answers", right, job.count)
+    return figures
 
 
 @asynccontextmanager
@@ -62,21 +69,12 @@ async def open_queue(job: Job, *, leaves: int) -> AsyncIterator[Queue]:
 
 
 async def fill(queue: Queue, job: Job, batch: int) -> None:
-    for _ in range(job.count // batch):
-        await queue.send_many([job.body] * batch)
-
-
-async def lock(job: Job) -> Figures:
-    mutex = open_lock(job.library, job.url, job.name)
-    start = time.perf_counter()
-    for _ in range(job.count):
-        with mutex:
-            pass
-    return since(start)
+    for first in range(0, job.count, batch):
+        await queue.send_many([job.body] * min(batch, job.count - first))
 
 
 def take_turns(job: Job, holder: int, ready: Barrier) -> list[Turn]:
-    mutex = open_lock(job.library, job.url, job.name)
+    mutex = open_lock(job.library, open_client(job.library, job.url), job.name)
     turns = []
     with mutex:  # connects, so that no process starts behind the others
         pass
@@ -103,128 +101,100 @@ async def contend(job: Job) -> Figures:
     contested = [turn for turn in turns if turn.start <= first_done]
     taken = Counter(turn.holder for turn in contested)
     shares = [taken[holder] for holder in range(job.width)]
+    gaps = [b.start - a.end for a, b in pairwise(contested)]
     return {
         "seconds": turns[-1].end - turns[0].start,
-        "gap": mean(b.start - a.end for a, b in pairwise(contested)),
+        "gap": mean(gaps),
         "inequality": (max(shares) - min(shares)) / mean(shares),
+        **percentiles(gaps),
     }
 
 
 async def send(job: Job) -> Figures:
-    async with open_queue(job, leaves=job.count) as queue:
-        start = time.perf_counter()
-        for _ in range(job.count):
+    async def lane(numbers: range) -> int:
+        for _ in numbers:
             await queue.send(job.body)
-        return since(start)
+        return len(numbers)
+
+    async with open_queue(job, leaves=job.count) as queue:
+        with timed() as figures:
+            if queue.blocks and job.width > 1:
+                on_threads(job, lambda numbers: asyncio.run(lane(numbers)))
+            else:
+                await asyncio.gather(*map(lane, job.lanes))
+    return figures
 
 
 async def bulk(job: Job) -> Figures:
     async with open_queue(job, leaves=job.count) as queue:
-        start = time.perf_counter()
-        await fill(queue, job, job.width)
-        return since(start)
+        with timed() as figures:
+            await fill(queue, job, job.width)
+    return figures
 
 
 async def consume(job: Job) -> Figures:
-    loop = asyncio.get_running_loop()
-    complete = asyncio.Event()
-    seen, expected = 0, job.count * len(job.body)
+    loop, complete = asyncio.get_running_loop(), asyncio.Event()
+    sizes: list[int] = []
 
     def handle(body: str) -> None:
-        nonlocal seen
-        seen += len(body)
-        if seen == expected:
+        sizes.append(len(body))
+        if len(sizes) == job.count:
             loop.call_soon_threadsafe(complete.set)
 
     async with open_queue(job, leaves=0) as queue:
-        await fill(queue, job, FILL_BATCH)
-        start = time.perf_counter()
-        queue.consume(handle, job.width)
-        await complete.wait()
-        await queue.settle()
-        figures = since(start)
-    expect("bytes handled", seen, expected)
+        await fill(queue, job, min(100, FILL_BYTES // len(job.body)))
+        with timed() as figures:
+            queue.consume(handle, job.width)
+            await complete.wait()
+            await queue.settle()
+    expect("bytes handled", sum(sizes), job.count * len(job.body))
     return figures
 
 
-async def put(job: Job) -> Figures:
-    client = open_client(job.library, job.url)
-    start = time.perf_counter()
-    stored = sum(client.set(job.name, job.body) for _ in range(job.count))
-    figures = since(start)
-    expect("stored", stored, job.count)
-    return figures
+async def latency(job: Job) -> Figures:
+    """From just before a send to its handler, in an idle worker with a client of its own."""
+    delays: list[float] = []
+    async with open_queue(job, leaves=0) as producer, open_queue(job, leaves=0) as consumer:
+        consumer.consume(lambda sent: delays.append(time.perf_counter() - float(sent)), job.width)
+        await asyncio.sleep(0.1)
+        for _ in range(job.count):
+            await producer.send(str(time.perf_counter()))
+            await asyncio.sleep(SEND_PAUSE)
+        while len(delays) < job.count:
+            await asyncio.sleep(SEND_PAUSE)
+        await consumer.settle()
+    return {"seconds": sum(delays), **percentiles(delays)}
 
 
 async def pipeline(job: Job) -> Figures:
     client, added = open_client(job.library, job.url), 0
     options = {} if job.library == "redkit" else {"transaction": False}
-    start = time.perf_counter()
-    for first in range(0, job.count, job.width):
-        batch = client.pipeline(**options)
-        for number in range(first, first + job.width):
-            batch.hset(f"{job.name}:{number}", "field", job.body)
-        added += sum(batch.execute())
-    figures = since(start)
+    name, body = job.name, job.body
+    with timed() as figures:
+        for first in range(0, job.count, job.width):
+            batch = client.pipeline(**options)
+            for number in range(first, first + job.width):
+                batch.hset(f"{name}:{number}", "field", body)
+            added += sum(batch.execute())
     expect("fields added", added, job.count)
     return figures
 
 
-async def transaction(job: Job) -> Figures:
-    client, key = open_client(job.library, job.url), job.name
-
-    def ours(read: Any, write: Any) -> None:
-        write.set(key, int(read.get(key) or 0) + 1)
-
-    def theirs(pipe: Any) -> None:
-        value = int(pipe.get(key) or 0)
-        pipe.multi()
-        pipe.set(key, value + 1)
-
-    arguments = (ours,) if job.library == "redkit" else (theirs, key)
-    start = time.perf_counter()
-    for _ in range(job.count):
-        client.transaction(*arguments)
-    figures = since(start)
-    expect("committed", int(client.get(key)), job.count)
-    return figures
-
-
-async def get(job: Job) -> Figures:
-    client = await open_awaited_client(job.library, job.url)
-    await client.set(job.name, job.body)
-
-    async def lane() -> int:
-        return sum([len(await client.get(job.name)) for _ in range(job.count // job.width)])
-
-    start = time.perf_counter()
-    lengths = await asyncio.gather(*(lane() for _ in range(job.width)))
-    figures = since(start)
-    expect("bytes read", sum(lengths), job.count * len(job.body))
-    return figures
-
-
-async def serve(service: str, job: Job) -> Figures:
-    call = SERVICES[service](job.library, job.url, job.name, job.body)
-    lanes = [range(first, job.count, job.width) for first in range(job.width)]
-    with ThreadPoolExecutor(job.width) as pool:
-        start = time.perf_counter()
-        right = sum(pool.map(lambda numbers: sum(map(call, numbers)), lanes))
-        figures = since(start)
-    expect("right answers", right, job.count)
-    return figures
-
-
 CASES: dict[str, Callable[[Job], Awaitable[Figures]]] = {
-    case.__name__: case
-    for case in (lock, contend, send, bulk, consume, put, pipeline, transaction, get)
-} | {service: partial(serve, service) for service in SERVICES}
+    case.__name__: case for case in (contend, send, bulk, consume, latency, pipeline)
+}
+
+
+async def run(case: str, job: Job) -> Figures:
+    if case in CASES:
+        return await CASES[case](job)
+    return await (call_awaited if job.library.endswith(".asyncio") else call_blocking)(case, job)
 
 
 async def main(case: str, library: str, url: str, *numbers: str) -> None:
     warmup, count, width, size = map(int, numbers)
-    await CASES[case](Job(library, url, "warmup", warmup, width, "x" * size))
-    print(json.dumps(await CASES[case](Job(library, url, "bench", count, width, "x" * size))))
+    await run(case, Job(library, url, "warmup", warmup, width, "x" * size))
+    print(json.dumps(await run(case, Job(library, url, "bench", count, width, "x" * size))))
 
 
 if __name__ == "__main__":

@@ -12,13 +12,12 @@ from contextlib import AbstractContextManager
 from importlib import import_module
 from typing import Any
 
-LEASE = 30
+from job import LEASE
 
 Handler = Callable[[str], None]
 
 
-def open_lock(library: str, url: str, name: str) -> AbstractContextManager[object]:
-    client = open_client(library, url)
+def open_lock(library: str, client: Any, name: str) -> AbstractContextManager[object]:
     locks: dict[str, Callable[[], AbstractContextManager[object]]] = {
         "redkit": lambda: client.lock(name),
         "python-redis-lock": lambda: import_module("redis_lock").Lock(client, name, LEASE),
@@ -37,14 +36,18 @@ def open_client(library: str, url: str) -> Any:
 async def open_awaited_client(library: str, url: str) -> Any:
     if library == "redkit.asyncio":
         return await import_module(library).connect(url)
-    if library == "redis-py":
-        return import_module("redis.asyncio").from_url(url)
+    if library == "redis-py.asyncio":
+        return import_module("redis.asyncio").from_url(url, max_connections=1000)
     glide, (host, port) = import_module("glide"), url.removeprefix("redis://").split(":")
-    configuration = glide.GlideClientConfiguration([glide.NodeAddress(host, int(port))])
+    configuration = glide.GlideClientConfiguration(
+        [glide.NodeAddress(host, int(port))], request_timeout=10_000
+    )
     return await glide.GlideClient.create(configuration)
 
 
 class Queue(ABC):
+    blocks = False
+
     @abstractmethod
     async def open(self, url: str, name: str) -> None: ...
 
@@ -76,6 +79,7 @@ def unacked(stats: Any) -> int:
 
 
 class Redkit(Queue):
+    blocks = True
     partitions = 1
 
     async def open(self, url: str, name: str) -> None:
@@ -206,13 +210,16 @@ class Bullmq(Queue):
 
 
 class Dramatiq(Queue):
+    blocks = True
     worker: Any = None
 
     async def open(self, url: str, name: str) -> None:
         # Read on import. By default it fetches two messages a thread and then sleeps.
         os.environ["dramatiq_queue_prefetch"] = "1000"  # noqa: SIM112
         self.name = name
-        self.broker = import_module("dramatiq.brokers.redis").RedisBroker(url=url, middleware=[])
+        self.broker = import_module("dramatiq.brokers.redis").RedisBroker(
+            client=open_client("redis-py", url), middleware=[]
+        )
         declare = import_module("dramatiq").actor(
             actor_name="handle", queue_name=name, broker=self.broker
         )

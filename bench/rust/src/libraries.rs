@@ -13,25 +13,29 @@ use crate::Tally;
 
 const LEASE: Duration = Duration::from_secs(30);
 
+/// A lock for each of several names.
 pub enum Lock {
-    Redkit(redkit::Lock),
-    Rslock(rslock::LockManager, String),
+    Redkit(Vec<redkit::Lock>),
+    Rslock(rslock::LockManager, Vec<String>),
 }
 
 impl Lock {
-    pub async fn open(library: &str, url: &str, name: &str) -> Result<Self> {
+    pub async fn open(library: &str, url: &str, names: Vec<String>) -> Result<Self> {
         Ok(match library {
-            "redkit" => Self::Redkit(redkit::connect(url).await?.lock(name)?),
-            "rslock" => Self::Rslock(rslock::LockManager::new(vec![url]), name.to_owned()),
+            "redkit" => {
+                let client = redkit::connect(url).await?;
+                Self::Redkit(names.iter().map(|name| client.lock(name)).collect::<Result<_, _>>()?)
+            }
+            "rslock" => Self::Rslock(rslock::LockManager::new(vec![url]), names),
             _ => bail!("unknown lock library {library}"),
         })
     }
 
-    pub async fn cycle(&self) -> Result<()> {
+    pub async fn cycle(&self, index: usize) -> Result<()> {
         match self {
-            Self::Redkit(lock) => lock.acquire().await?.release().await?,
-            Self::Rslock(manager, name) => {
-                let held = manager.lock(name.as_bytes(), LEASE).await?;
+            Self::Redkit(locks) => locks[index].acquire().await?.release().await?,
+            Self::Rslock(manager, names) => {
+                let held = manager.lock(names[index].as_bytes(), LEASE).await?;
                 manager.unlock(&held).await;
             }
         }

@@ -1,5 +1,7 @@
-//! The Rust driver. `bench/run.py` describes the protocol.
+//! The Rust driver. `bench/drivers.py` describes the protocol.
 
+mod calls;
+mod delay;
 mod libraries;
 
 use std::sync::Arc;
@@ -10,10 +12,11 @@ use anyhow::{Result, bail, ensure};
 use bytes::Bytes;
 use tokio::sync::Notify;
 
-use libraries::{Lock, Queue};
+use libraries::Queue;
 
-const FILL_BATCH: usize = 100;
+const FILL_BYTES: usize = 10_000_000;
 
+#[derive(Clone)]
 struct Job<'a> {
     library: &'a str,
     url: &'a str,
@@ -38,21 +41,35 @@ impl Tally {
     }
 }
 
-async fn timed(work: impl Future<Output = Result<()>>) -> Result<Duration> {
-    let start = Instant::now();
-    work.await?;
-    Ok(start.elapsed())
+fn mark() -> Result<()> {
+    println!("mark");
+    Ok(std::io::stdin().read_line(&mut String::new()).map(drop)?)
 }
 
-async fn repeat(times: usize, step: impl AsyncFn() -> Result<()>) -> Result<()> {
-    for _ in 0..times {
-        step().await?;
-    }
-    Ok(())
+async fn timed(work: impl Future<Output = Result<()>>) -> Result<Duration> {
+    mark()?;
+    let start = Instant::now();
+    work.await?;
+    let elapsed = start.elapsed();
+    mark().map(|()| elapsed)
+}
+
+/// Gives each step a number of its own.
+async fn in_lanes(job: &Job<'_>, step: impl AsyncFn(usize) -> Result<()>) -> Result<()> {
+    let lane = async |first| {
+        for number in (first..job.count).step_by(job.width) {
+            step(number).await?;
+        }
+        anyhow::Ok(())
+    };
+    futures_util::future::try_join_all((0..job.width).map(lane)).await.map(drop)
 }
 
 async fn fill(queue: &Queue, job: &Job<'_>, batch: usize) -> Result<()> {
-    repeat(job.count / batch, async || queue.send_many(vec![job.body.clone(); batch]).await).await
+    for first in (0..job.count).step_by(batch) {
+        queue.send_many(vec![job.body.clone(); batch.min(job.count - first)]).await?;
+    }
+    Ok(())
 }
 
 async fn finish(queue: Queue, expected: usize) -> Result<()> {
@@ -61,15 +78,9 @@ async fn finish(queue: Queue, expected: usize) -> Result<()> {
     queue.close().await
 }
 
-async fn lock(job: &Job<'_>) -> Result<Duration> {
-    let lock = Lock::open(job.library, job.url, job.name).await?;
-    timed(repeat(job.count, async || lock.cycle().await)).await
-}
-
 async fn send(job: &Job<'_>) -> Result<Duration> {
     let queue = Queue::open(job.library, job.url, job.name).await?;
-    let send_one = async || queue.send(job.body.clone()).await;
-    let elapsed = timed(repeat(job.count, send_one)).await?;
+    let elapsed = timed(in_lanes(job, async |_| queue.send(job.body.clone()).await)).await?;
     finish(queue, job.count).await?;
     Ok(elapsed)
 }
@@ -83,7 +94,7 @@ async fn bulk(job: &Job<'_>) -> Result<Duration> {
 
 async fn consume(job: &Job<'_>) -> Result<Duration> {
     let queue = Queue::open(job.library, job.url, job.name).await?;
-    fill(&queue, job, FILL_BATCH).await?;
+    fill(&queue, job, 100.min(FILL_BYTES / job.body.len())).await?;
     let tally = Arc::new(Tally {
         expected: job.count * job.body.len(),
         seen: AtomicUsize::new(0),
@@ -100,6 +111,11 @@ async fn consume(job: &Job<'_>) -> Result<Duration> {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
+    if let [mode, port] = &args[..]
+        && mode == "delay"
+    {
+        return Ok(delay::serve(port.parse()?)?);
+    }
     let [case, library, url, warmup, count, width, size] = &args[..] else {
         bail!("usage: driver CASE LIBRARY URL WARMUP COUNT WIDTH SIZE");
     };
@@ -114,7 +130,15 @@ async fn main() -> Result<()> {
             body: vec![b'x'; size.parse()?].into(),
         };
         elapsed = match case.as_str() {
-            "lock" => lock(&job).await?,
+            "lock" => calls::lock(&job).await?,
+            "semaphore" => calls::semaphore(&job).await?,
+            "put" => calls::put(&job).await?,
+            "pipeline" => calls::pipeline(&job).await?,
+            "transaction" => calls::transaction(&job).await?,
+            "cache" => calls::cache(&job).await?,
+            "bloom" => calls::bloom(&job).await?,
+            "limit" => calls::limit(&job).await?,
+
             "send" => send(&job).await?,
             "bulk" => bulk(&job).await?,
             "consume" => consume(&job).await?,
