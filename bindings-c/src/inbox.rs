@@ -97,6 +97,7 @@ pub extern "C" fn redkit_inbox_next(
         if it.finished.is_empty() {
             (it.finished, it.rung) = (it.inbox.drain().into(), false);
         }
+        // The inbox wants another drain only when it has results, and the caller comes back after each of those.
         let Some(call) = it.finished.pop_front() else { return Ok(()) };
         let (runner, (guard, message, reply)) =
             (it.runners.remove(&call).unwrap_or_default(), Default::default());

@@ -34,11 +34,18 @@ function remove(id: number): Waiter | undefined {
 function drain(): void {
   drainDue = false;
   const finished = inbox!.drain(fromNative);
-  for (let index = 0; index < finished.length; index += 2) {
+  if (finished.length % 2 === 1) drainSoon();
+  for (let index = 0; index + 1 < finished.length; index += 2) {
     const id = finished[index] as number;
     if (id >= 0) remove(id)?.resolve(finished[index + 1] as never);
     else remove(-1 - id)?.reject(finished[index + 1]);
   }
+}
+
+/** Calls made in one turn of the loop start together at its end. */
+function drainSoon(): void {
+  if (!drainDue) setImmediate(drain);
+  drainDue = true;
 }
 
 function cancelOnAbort(id: number, waiter: Waiter, signal: AbortSignal): Waiter {
@@ -64,9 +71,7 @@ export function run<T>(
     signal?.throwIfAborted();
     try {
       const id = start((inbox ??= new addon.Inbox(drain)));
-      // Calls made in one turn of the loop start together at its end.
-      if (!drainDue) setImmediate(drain);
-      drainDue = true;
+      drainSoon();
       const waiter = { resolve, reject, keepsAlive };
       waiters.set(id, signal ? cancelOnAbort(id, waiter, signal) : waiter);
       if (keepsAlive && awaited++ === 0) anchor.ref();

@@ -40,7 +40,8 @@ impl Inbox {
         })
     }
 
-    /// Each finished operation's id and then its value. A failure has `-1 - id` and then its error.
+    /// Each finished operation's id and then its value. A failure has `-1 - id` and then its error. One more
+    /// item at the end asks for another drain.
     #[napi(catch_unwind)]
     pub fn drain<'a>(
         &mut self,
@@ -50,7 +51,7 @@ impl Inbox {
         let mut drained = Vec::new();
         for id in self.inbox.drain() {
             let (result, buffers) =
-                (self.inbox.take(id).expect("it was just drained"), self.buffering.remove(&id));
+                (self.inbox.take(id).expect("it was just drained"), !self.buffering.is_empty() && self.buffering.remove(&id));
             let replies = Replies { env, make_error: &make_error, buffers };
             let unconvertible =
                 |error: Error| redkit::Error::new(redkit::ErrorKind::Internal, error.reason.clone());
@@ -59,6 +60,7 @@ impl Inbox {
                 Err(error) => [(-1 - id as i32).into_unknown(env)?, replies.error(&error)?],
             });
         }
+        drained.extend(self.inbox.wants_drain().then(|| ().into_unknown(env)).transpose()?);
         Ok(drained)
     }
 

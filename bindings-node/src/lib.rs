@@ -16,3 +16,7 @@ pub mod queue;
 mod replies;
 pub mod testing;
 pub mod worker;
+
+/// A batch of calls frees its many small allocations together, which is the system allocator's slow case.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

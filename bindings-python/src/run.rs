@@ -106,11 +106,11 @@ impl Inbox {
         Ok(id)
     }
 
-    fn drain(&mut self, rung: bool) -> Vec<u32> {
+    fn drain(&mut self, rung: bool) -> (Vec<u32>, bool) {
         if rung {
             let _ = self.bell.read(&mut [0; 64]);
         }
-        self.inbox().drain()
+        (self.inbox().drain(), self.inbox().wants_drain())
     }
 
     /// Lets go of the inbox before converting, which can run Python code that uses it.

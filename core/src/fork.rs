@@ -9,17 +9,17 @@ use arc_swap::ArcSwapOption;
 
 use crate::Result;
 
-/// The process that made something.
-#[derive(Clone, Copy, Debug)]
-pub struct Origin(u32);
+/// The process that made something. A handler counts forks, as asking for the process's id is a system call.
+#[derive(Clone, Debug)]
+pub struct Origin(forkguard::Guard);
 
 impl Origin {
     pub fn here() -> Self {
-        Self(std::process::id())
+        Self(forkguard::new())
     }
 
-    pub fn is_inherited(self) -> bool {
-        self.0 != std::process::id()
+    pub fn is_inherited(&self) -> bool {
+        self.0.clone().detected_fork()
     }
 }
 

@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
 use crate::connection::{Slot, hash_tag};
-use crate::{Error, Result, limits};
+use crate::{Command, Error, Result, limits};
 
 /// Keeps a caller's text from spelling the name of another key, or a hash tag.
 pub const SEPARATORS: &AsciiSet = &BRACES.add(b':');
@@ -54,8 +54,9 @@ impl Namespace {
         Ok(Self(prefix))
     }
 
-    pub fn channel(&self, role: &str) -> String {
-        format!("{}redkit:{role}", self.0)
+    /// In parts.
+    pub fn channel<'a>(&'a self, name: &'a str) -> [&'a str; 2] {
+        [&self.0, name]
     }
 
     pub fn name(&self, what: &str, name: &str) -> Result<Name> {
@@ -108,6 +109,11 @@ impl Name {
     /// A key in the same slot and namespace. `role` must hold no braces.
     pub fn companion(&self, role: &str) -> String {
         [&self.companions, role].concat()
+    }
+
+    /// Adds a companion to a command, with its role in parts.
+    pub fn add_companion(&self, command: &mut Command, role: &[&str]) {
+        command.push_parts([&*self.companions].iter().chain(role).map(|part| part.as_bytes()));
     }
 
     /// One of `count` names whose slots are evenly spaced, counting from this one's.

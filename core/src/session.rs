@@ -26,14 +26,15 @@ pub struct Session {
     pub monitor: Arc<Monitor>,
     pub warn_after: Duration,
     /// The callers' connections.
-    pub calls: Router,
+    pub calls: Arc<Router>,
     /// The keeper's connection for locks, which nothing large can hold up.
-    pub upkeep: Router,
+    pub upkeep: Arc<Router>,
     /// The keeper's connection for claims and acks.
     pub deliveries: Router,
     pub keeper: Keeper,
     pub scripts: command::KnownScripts,
     pub holds: lock::Holds,
+    pub merges: lock::Merges,
     pub owned: lock::Owned,
     pub loads: cache::Loads,
     pub wakeups: lock::Wakeups,
@@ -62,8 +63,8 @@ impl Session {
                 std::process::id()
             ),
             namespace,
-            calls: Router::new(endpoint.clone()),
-            upkeep: Router::new(endpoint.clone()),
+            calls: Router::new(endpoint.clone()).into(),
+            upkeep: Router::new(endpoint.clone()).into(),
             deliveries: Router::new(endpoint.clone()),
             monitor: endpoint.monitor.clone(),
             warn_after,
@@ -71,6 +72,7 @@ impl Session {
             keeper: Keeper::default(),
             scripts: command::KnownScripts::default(),
             holds: lock::Holds::default(),
+            merges: lock::Merges::default(),
             owned: lock::Owned::default(),
             loads: cache::Loads::default(),
             wakeups: lock::Wakeups::default(),

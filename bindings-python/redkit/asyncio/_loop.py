@@ -27,10 +27,12 @@ class _Bridge:
             threading.Thread(target=_relay, args=(bell, weakref.ref(loop)), daemon=True).start()
 
     def drain(self, rung: bool) -> None:
-        self.drain_due = False
-        for id in self.inbox.drain(rung):
+        ids, self.drain_due = self.inbox.drain(rung)
+        for id in ids:
             if not (finished := self.waiting[id]).done():
                 finished.set_result(None)
+        if self.drain_due:
+            asyncio.get_running_loop().call_soon(self.drain, False)
 
 
 _bridges: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Bridge] = (

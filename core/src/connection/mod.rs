@@ -42,5 +42,5 @@ pub use script::{Durability, Invocation, Script};
 pub use slot::{Slot, hash_tag};
 #[cfg(feature = "seam")]
 pub use spin::Spin;
-pub use survey::{CLOCK_BOUND, Keeps};
+pub use survey::Keeps;
 pub use url::{Credentials, Server};

@@ -10,9 +10,16 @@ pub struct Command {
 }
 
 fn put_header(out: &mut Vec<u8>, marker: u8, length: usize) {
-    out.push(marker);
-    out.extend_from_slice(itoa::Buffer::new().format(length).as_bytes());
-    out.extend_from_slice(b"\r\n");
+    // Nearly all are short, and a copy of a fixed size needs no call.
+    match length as u8 {
+        digit if length < 10 => out.extend_from_slice(&[marker, b'0' + digit, b'\r', b'\n']),
+        two if length < 100 => out.extend_from_slice(&[marker, b'0' + two / 10, b'0' + two % 10, b'\r', b'\n']),
+        _ => {
+            out.push(marker);
+            out.extend_from_slice(itoa::Buffer::new().format(length).as_bytes());
+            out.extend_from_slice(b"\r\n");
+        }
+    }
 }
 
 impl Command {
@@ -43,11 +50,15 @@ impl Command {
 
     /// Adds one argument that comes in two parts.
     pub(crate) fn push_joined(&mut self, head: &[u8], tail: &[u8]) {
+        self.push_parts([head, tail].into_iter());
+    }
+
+    pub(crate) fn push_parts<'a>(&mut self, parts: impl Iterator<Item = &'a [u8]> + Clone) {
+        let length: usize = parts.clone().map(<[u8]>::len).sum();
         self.count += 1;
-        self.encoded.reserve((head.len() + tail.len() + 16).max(64));
-        put_header(&mut self.encoded, b'$', head.len() + tail.len());
-        self.encoded.extend_from_slice(head);
-        self.encoded.extend_from_slice(tail);
+        self.encoded.reserve((length + 16).max(if self.encoded.is_empty() { 64 } else { 0 }));
+        put_header(&mut self.encoded, b'$', length);
+        parts.for_each(|part| self.encoded.extend_from_slice(part));
         self.encoded.extend_from_slice(b"\r\n");
     }
 

@@ -10,8 +10,8 @@ pub struct Script {
 
 /// Declares a script made of the shared prelude and the named files, in order.
 macro_rules! script {
-    ($name:ident = $($file:literal),+) => {
-        static $name: std::sync::LazyLock<$crate::connection::Script> = std::sync::LazyLock::new(|| {
+    ($visibility:vis $name:ident = $($file:literal),+) => {
+        $visibility static $name: std::sync::LazyLock<$crate::connection::Script> = std::sync::LazyLock::new(|| {
             $crate::connection::Script::new(concat!(
                 include_str!("../connection/prelude.lua"), $(include_str!($file)),+
             ))
@@ -26,7 +26,10 @@ impl Script {
     }
 
     pub fn keys<K: AsRef<[u8]>>(&'static self, keys: impl IntoIterator<Item = K>) -> Invocation<'static> {
-        let keys = keys.into_iter().fold(Command::with_capacity(256), Command::arg);
+        self.encoded_keys(keys.into_iter().fold(Command::with_capacity(256), Command::arg))
+    }
+
+    pub fn encoded_keys(&'static self, keys: Command) -> Invocation<'static> {
         Invocation {
             script: self,
             keys,
@@ -60,6 +63,12 @@ pub enum Durability {
 impl<'a> Invocation<'a> {
     pub fn arg(self, arg: impl AsRef<[u8]>) -> Self {
         Self { args: self.args.arg(arg), ..self }
+    }
+
+    /// Adds one argument that comes in parts.
+    pub fn joined(mut self, parts: &[&str]) -> Self {
+        self.args.push_parts(parts.iter().map(|part| part.as_bytes()));
+        self
     }
 
     pub fn int(self, number: impl itoa::Integer) -> Self {

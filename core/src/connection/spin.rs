@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 const LIMIT: Duration = Duration::from_micros(70);
 /// A batch may take this much longer for each call in it, up to a point.
-const PER_CALL: Duration = Duration::from_micros(2);
-const MAX_CALLS: usize = 128;
+const PER_CALL: Duration = Duration::from_micros(5);
+const MAX_CALLS: usize = 64;
 /// At worst, one call in this many spins in vain.
 const MAX_SKIP: u32 = 1024;
 

@@ -9,7 +9,8 @@ use crate::monitor::Kind;
 use crate::{Error, ErrorKind, Result, locked};
 
 /// How far a server's clock may step back, or lag the one that it replaces, without breaking a promise.
-pub const CLOCK_BOUND: Duration = Duration::from_secs(5);
+/// `fence.lua` has it too.
+const CLOCK_BOUND: Duration = Duration::from_secs(5);
 const REFRESH: Duration = Duration::from_secs(4);
 /// For a primary that can fail over and has no replica, since one is likely on its way.
 const EAGER_REFRESH: Duration = Duration::from_secs(1);

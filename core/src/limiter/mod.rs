@@ -62,8 +62,7 @@ struct Spec {
     client: Client,
     keys: Family,
     burst: usize,
-    /// The script's first arguments.
-    rate: [String; 2],
+    micros_per_unit: f64,
 }
 
 impl Client {
@@ -80,8 +79,7 @@ impl Client {
         if interval * burst as f64 > limits::MAX_DURATION.as_secs_f64() {
             return Err(Error::invalid("a burst must take at most 100 years to save up"));
         }
-        let rate = [(interval * 1e6).to_string(), burst.to_string()];
-        Ok(RateLimiter(Arc::new(Spec { client: self.clone(), keys, burst, rate })))
+        Ok(RateLimiter(Arc::new(Spec { client: self.clone(), keys, burst, micros_per_unit: interval * 1e6 })))
     }
 }
 
@@ -138,14 +136,17 @@ impl RateLimiter {
     }
 
     async fn ask(&self, key: &str, cost: usize, booking: Duration) -> Result<Admission> {
-        let Spec { client, burst, rate: [interval, burst_text], .. } = &*self.0;
+        let Spec { client, burst, micros_per_unit, .. } = &*self.0;
         let asking = async {
             limits::count("cost, which must fit in the burst,", cost, *burst)?;
             let (session, slot) = (client.session()?, Slot::of(key.as_bytes()));
             session.calls.refuse_eviction(slot, Keeps::ExpiringKeys).await?;
-            let invoke =
-                || ADMIT.keys([key]).arg(interval).arg(burst_text).int(cost).int(booking.as_micros() as u64);
+            let terms = [*micros_per_unit, *burst as f64, cost as f64, booking.as_micros() as f64].map(f64::to_be_bytes);
+let invoke = || ADMIT.keys([key]).arg(terms.as_flattened());
             session.calls.run_idempotent(slot, Duration::MAX, invoke).await?.value.parse(|reply| {
+                if let Reply::Int(_) = reply {
+return Some(Admission { allowed: true, retry_after: Duration::ZERO, remaining: reply.as_count()? });
+}
                 let [allowed, turn, remaining] = reply.as_array()? else { return None };
                 Some(Admission {
                     allowed: *allowed == Reply::Int(1),

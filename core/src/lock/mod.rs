@@ -2,11 +2,12 @@
 //!
 //! An acquire takes a `ticket` and asks once. If the lock is busy it becomes a `waiter` in a line on
 //! the server, until a release hands it the lock and sends a `wakeup`. The `guard` that it gets is
-//! kept alive by `renewal`. The kinds differ only in the record of who holds: see `lua/record.lua`.
+//! kept alive by `renewal`. The kinds differ only in the record of who holds: see `lua/sole.lua`.
 
 mod guard;
 mod inspect;
 mod kinds;
+mod merge;
 mod options;
 mod reentry;
 mod renewal;
@@ -22,6 +23,7 @@ use futures_util::future::{join_all, try_join_all};
 pub use guard::{Guard, Tenure};
 pub use inspect::{LockState, Party};
 pub use kinds::RwLock;
+pub use merge::Merges;
 use options::Spec;
 pub use options::{LockKind, LockOptions};
 pub use reentry::{LockOwner, Owned};

@@ -140,6 +140,12 @@ impl Spec {
         Ok(Self { name, kind, weight: options.weight as u64, options })
     }
 
+    /// Whether one script call can serve both.
+    pub fn asks_like(&self, other: &Self) -> bool {
+        let terms = |spec: &Self| (spec.kind, spec.weight, spec.ttl(Duration::ZERO));
+        std::ptr::eq(self, other) || (self.name.key == other.name.key && terms(self) == terms(other) && self.options.holder == other.options.holder)
+    }
+
     /// The time to live of a grant or renewal made `held_for` into a hold, in whole milliseconds.
     pub fn ttl(&self, held_for: Duration) -> Duration {
         let allowed =

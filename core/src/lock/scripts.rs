@@ -5,17 +5,22 @@ use std::time::Duration;
 
 use super::wakeup::CHANNELS;
 use super::{LockKind, Spec};
-use crate::connection::{Answer, CLOCK_BOUND, Durability, Invocation, Router, Script, script};
+use crate::connection::{Answer, Durability, Invocation, Router, Script, script};
 use crate::pack::List;
 use crate::session::Session;
-use crate::{Reply, Result};
+use crate::{Command, Reply, Result};
 
-script!(ACQUIRE_SOLE = "lua/record.lua", "lua/sole.lua", "lua/line.lua", "lua/acquire.lua");
-script!(RELEASE_SOLE = "lua/record.lua", "lua/sole.lua", "lua/line.lua", "lua/release.lua");
-script!(RENEW_SOLE = "lua/record.lua", "lua/sole.lua", "lua/renew.lua");
-script!(ACQUIRE_SHARED = "lua/record.lua", "lua/shared.lua", "lua/line.lua", "lua/acquire.lua");
-script!(RELEASE_SHARED = "lua/record.lua", "lua/shared.lua", "lua/line.lua", "lua/release.lua");
-script!(RENEW_SHARED = "lua/record.lua", "lua/shared.lua", "lua/renew.lua");
+#[rustfmt::skip]
+mod lua {
+    use super::script;
+
+    script!(pub ACQUIRE_SOLE = "lua/parties.lua", "lua/fence.lua", "lua/acquire_free.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/acquire.lua");
+    script!(pub RELEASE_SOLE = "lua/parties.lua", "lua/release_free.lua", "lua/fence.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/release.lua");
+    script!(pub RENEW_SOLE = "lua/holder.lua", "lua/sole.lua", "lua/renew.lua");
+    script!(pub ACQUIRE_SHARED = "lua/parties.lua", "lua/fence.lua", "lua/terms.lua", "lua/shared.lua", "lua/line.lua", "lua/acquire.lua");
+    script!(pub RELEASE_SHARED = "lua/parties.lua", "lua/fence.lua", "lua/terms.lua", "lua/shared.lua", "lua/line.lua", "lua/release.lua");
+    script!(pub RENEW_SHARED = "lua/holder.lua", "lua/shared.lua", "lua/renew.lua");
+}
 
 /// Lua that defines `holds_lock`, for a transaction's commit.
 macro_rules! proof_lua {
@@ -30,9 +35,8 @@ pub struct Contender {
     pub session: Arc<Session>,
     pub spec: Arc<Spec>,
     pub number: u64,
-    /// `<session>:<number> redkit@<host>/<process>`, then any label.
-    id: String,
-    tombstone: String,
+    /// `<session>:<number>`.
+    key: String,
 }
 
 pub enum Acquired {
@@ -47,59 +51,93 @@ pub enum Renewed {
     Gone,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Change {
+    Acquire,
+    /// `bury` leaves a tombstone against a late acquire.
+    Release { bury: bool },
+}
+
+/// A contender, and for an acquire, its heartbeat's number and its place in line.
+pub type Party<'a> = (&'a Contender, [u64; 2]);
+
+impl Change {
+    fn invoke<'a>(self, session: &Session, spec: &Spec, parties: impl Iterator<Item = Party<'a>> + Clone, deadline: u64) -> Invocation<'static> {
+        let script: &'static Script = match (self, spec.kind) {
+            (Self::Acquire, LockKind::Mutex) => &lua::ACQUIRE_SOLE,
+            (Self::Acquire, _) => &lua::ACQUIRE_SHARED,
+            (_, LockKind::Mutex) => &lua::RELEASE_SOLE,
+            (_, _) => &lua::RELEASE_SHARED,
+        };
+        let (name, mut keys) = (&spec.name, Command::with_capacity(384).arg(&spec.name.key));
+        ["line", "waiters", "fence"].iter().for_each(|role| name.add_companion(&mut keys, &[role]));
+        if self != (Self::Release { bury: false }) {
+            parties.clone().for_each(|(party, _)| name.add_companion(&mut keys, &["gone:", &party.key]));
+        }
+        let (space, label) = spec.options.holder.as_deref().map_or(("", ""), |label| (" ", label));
+        let [mut first, mut second] = [itoa::Buffer::new(); 2];
+        let permits = spec.kind.permits().map_or("", |permits| first.format(permits));
+        let [namespace, channels] = session.namespace.channel(CHANNELS);
+        let invocation = script
+            .encoded_keys(keys)
+            .joined(&["@", &session.whereabouts, space, label])
+            .joined(&[permits, " ", second.format(spec.weight), " ", namespace, channels]);
+        let with_keys = |invocation| parties.clone().fold(invocation, |all: Invocation<'_>, (party, _)| all.arg(&party.key));
+        match self {
+            Self::Acquire => {
+                let invocation = with_keys(invocation.int(deadline).millis(spec.ttl(Duration::ZERO)));
+                let standing = |all: Invocation<'static>, (_, [beat, place]): Party<'_>| all.joined(&[first.format(beat), " ", second.format(place)]);
+                parties.clone().fold(invocation, standing).kept_by(Durability::Replicas)
+            }
+            Self::Release { .. } => with_keys(invocation.millis(session.endpoint.memory())).kept_by(Durability::ReplicasIfAble),
+        }
+    }
+
+    /// Makes it for contenders that ask alike. `parties` is asked for each copy that is sent, and the reply is
+    /// for those that it gave last.
+    pub async fn run<'a, P>(self, router: &Router, session: &Session, spec: &Spec, parties: impl Fn() -> P) -> Result<Answer<Reply>>
+    where
+        P: Iterator<Item = Party<'a>> + Clone,
+    {
+        let (slot, invoke) = (spec.name.slot, |deadline| self.invoke(session, spec, parties(), deadline));
+        let answer = match self {
+            Self::Acquire => router.run_once(slot, Duration::MAX, |attempt| invoke(attempt.deadline)).await?,
+            Self::Release { .. } => router.run_idempotent(slot, Duration::MAX, || invoke(0)).await?,
+        };
+        match &answer.value {
+            permits @ Reply::Bulk(_) => Err(spec.kind.clash(LockKind::stored(permits.parse(Reply::as_count)?))),
+            _ => Ok(answer),
+        }
+    }
+}
+
 impl Contender {
     pub fn new(session: Arc<Session>, spec: Arc<Spec>) -> Self {
         let number = session.next_number();
-        let unique = session.id_for(number);
-        let (space, label) = spec.options.holder.as_deref().map_or(("", ""), |label| (" ", label));
-        let id = [&unique, " redkit@", &session.whereabouts, space, label].concat();
-        Self { tombstone: spec.name.record("gone", &unique), session, spec, number, id }
+        Self { key: session.id_for(number), session, spec, number }
     }
 
     /// What `proof.lua` takes after the lock's key.
     pub fn proof(&self) -> List {
         let mut proof = List::default();
-        proof.bytes(self.session.id_for(self.number)).int((self.spec.kind != LockKind::Mutex).into());
+        proof.bytes(&self.key).int((self.spec.kind != LockKind::Mutex).into());
         proof
     }
 
-    /// Starts the script for this kind of lock.
-    fn invoke<'k>(
-        &self,
-        [sole, shared]: [&'static Script; 2],
-        keys: impl IntoIterator<Item = &'k String>,
-    ) -> Invocation<'static> {
-        match self.spec.kind.permits() {
-            None => sole.keys(keys).arg(&self.id).arg(""),
-            Some(permits) => shared.keys(keys).arg(&self.id).int(permits),
+    async fn change(self: &Arc<Self>, router: &Arc<Router>, change: Change, standing: [u64; 2]) -> Result<Answer<Reply>> {
+        if self.spec.kind != LockKind::Mutex {
+            return self.session.merges.join(router, change, self, standing).await;
         }
-    }
-
-    fn with_line(&self, scripts: [&'static Script; 2]) -> Invocation<'static> {
-        let name = &self.spec.name;
-        let [line, waiters, fence] = ["line", "waiters", "fence"].map(|role| name.companion(role));
-        self.invoke(scripts, [&name.key, &line, &waiters, &fence, &self.tombstone])
-            .arg(self.session.namespace.channel(CHANNELS))
-            .millis(CLOCK_BOUND)
+        let mut answer = change.run(router, &self.session, &self.spec, || std::iter::once((&**self, standing))).await?;
+        if let Reply::Array(each) = &mut answer.value {
+            answer.value = each.pop().unwrap_or(Reply::Nil);
+        }
+        Ok(answer)
     }
 
     /// `beat` numbers a waiter's requests from 1; 0 asks without joining the line.
-    pub async fn acquire(&self, router: &Router, beat: u64, place: u64) -> Result<Answer<Acquired>> {
-        let ttl = self.spec.ttl(Duration::ZERO);
-        let Answer { value, repeated } = router
-            .run_once(self.spec.name.slot, Duration::MAX, |attempt| {
-                self.with_line([&ACQUIRE_SOLE, &ACQUIRE_SHARED])
-                    .int(attempt.deadline)
-                    .millis(ttl)
-                    .int(self.spec.weight)
-                    .int(beat)
-                    .int(place)
-                    .kept_by(Durability::Replicas)
-            })
-            .await?;
-        if let Some([permits]) = value.as_array() {
-            return Err(self.spec.kind.clash(LockKind::stored(permits.parse(Reply::as_count)?)));
-        }
+    pub async fn acquire(self: &Arc<Self>, router: &Arc<Router>, beat: u64, place: u64) -> Result<Answer<Acquired>> {
+        let Answer { value, repeated } = self.change(router, Change::Acquire, [beat, place]).await?;
         let value = value.parse(|reply| match reply {
             Reply::Int(0) => Some(Acquired::Busy),
             Reply::Int(_) => Some(Acquired::Granted { fence: reply.as_count()? }),
@@ -114,23 +152,20 @@ impl Contender {
         Ok(Answer { value, repeated })
     }
 
-    /// Says whether this held the lock. `bury` leaves a tombstone against a late acquire.
-    pub async fn release(&self, router: &Router, bury: bool) -> Result<Answer<bool>> {
-        let tombstone = if bury { self.session.endpoint.memory() } else { Duration::ZERO };
-        let invoke = || {
-            self.with_line([&RELEASE_SOLE, &RELEASE_SHARED])
-                .millis(tombstone)
-                .kept_by(Durability::ReplicasIfAble)
-        };
-        let Answer { value, repeated } =
-            router.run_idempotent(self.spec.name.slot, Duration::MAX, invoke).await?;
+    /// Says whether this held the lock.
+    pub async fn release(self: &Arc<Self>, router: &Arc<Router>, bury: bool) -> Result<Answer<bool>> {
+        let Answer { value, repeated } = self.change(router, Change::Release { bury }, [0; 2]).await?;
         Ok(Answer { value: value == Reply::Int(1), repeated })
     }
 
     pub async fn renew(&self, ttl: Duration, budget: Duration) -> Result<Renewed> {
         let name = &self.spec.name;
         let invoke = || {
-            self.invoke([&RENEW_SOLE, &RENEW_SHARED], [&name.key]).millis(ttl).kept_by(Durability::Replicas)
+            let invocation = match self.spec.kind.permits() {
+                None => lua::RENEW_SOLE.keys([&name.key]).arg(""),
+                Some(permits) => lua::RENEW_SHARED.keys([&name.key]).int(permits),
+            };
+            invocation.arg(&self.key).millis(ttl).kept_by(Durability::Replicas)
         };
         Ok(match self.session.upkeep.run_idempotent(name.slot, budget, invoke).await?.value {
             Reply::Int(1) => Renewed::Extended,

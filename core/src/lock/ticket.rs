@@ -55,7 +55,7 @@ impl Ticket {
 
     /// Asks for the lock, and if `join`, for a place in line. A grant that spent most of its lease on the way
     /// is asked for again, which renews it.
-    pub async fn ask(&mut self, router: &Router, join: bool) -> Result<Standing> {
+    pub async fn ask(&mut self, router: &Arc<Router>, join: bool) -> Result<Standing> {
         let mut tries_left = 3;
         loop {
             tries_left -= 1;
@@ -66,7 +66,7 @@ impl Ticket {
         }
     }
 
-    async fn ask_once(&mut self, router: &Router, join: bool) -> Result<Standing> {
+    async fn ask_once(&mut self, router: &Arc<Router>, join: bool) -> Result<Standing> {
         let was_open = std::mem::replace(&mut self.open, true);
         let had_stray = std::mem::replace(&mut self.stray_request, true);
         self.beat += u64::from(join);
@@ -106,7 +106,7 @@ impl Ticket {
     }
 
     /// Gives everything up now, and says whether the lock was held. On failure the keeper takes over.
-    pub async fn surrender(mut self, router: &Router) -> Result<Answer<bool>> {
+    pub async fn surrender(mut self, router: &Arc<Router>) -> Result<Answer<bool>> {
         let answer = self.contender.release(router, self.stray_request).await?;
         self.open = false;
         Ok(answer)

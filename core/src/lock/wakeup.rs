@@ -1,10 +1,10 @@
 //! Carries hand-offs from the server to waiters, over one subscription to each node that the client waits on.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use foldhash::HashMap;
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
@@ -13,7 +13,7 @@ use crate::locked;
 use crate::session::Session;
 
 /// A client's channel is this, in its namespace, followed by its session id.
-pub const CHANNELS: &str = "wake:";
+pub const CHANNELS: &str = "redkit:wake:";
 
 #[derive(Clone, Copy)]
 pub struct HandOff {
@@ -67,7 +67,7 @@ impl Wakeups {
         let (node, mut nodes) = (session.endpoint.node(near), locked(&self.nodes));
         if !nodes.iter().any(|known| Arc::ptr_eq(known, &node)) {
             nodes.push(node);
-            let channel = session.namespace.channel(CHANNELS) + &session.id;
+            let channel = session.namespace.channel(CHANNELS).concat() + &session.id;
             session.keeper.spawn(self.board.clone().run(session.endpoint.clone(), near, channel));
         }
     }

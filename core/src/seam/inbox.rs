@@ -1,25 +1,33 @@
 //! Runs operations for an event loop.
 //!
-//! A hop between threads costs as much as a local round trip. So the loop's own thread starts each batch,
-//! and stays for its replies if they are only microseconds away. An I/O thread drives the same runtime for
-//! as long as anything is left, and wakes the loop once for a batch of results.
+//! A hop between threads costs as much as a local round trip. So the loop's own thread starts the operations,
+//! and stays in charge for as long as replies are only microseconds away. Otherwise an I/O thread drives the
+//! same runtime for as long as anything is left, and wakes the loop once for a batch of results.
 
-use std::collections::HashMap;
 use std::future::poll_fn;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
 use std::task::Poll;
 
+use foldhash::HashMap;
 use futures_util::future::{AbortHandle, Abortable};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
-use tokio::task::yield_now;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::{coop, yield_now};
 
 use super::{Op, Output};
 use crate::connection::Spin;
 use crate::fork::Origin;
 use crate::keeper::RuntimeThread;
 use crate::{Error, Result, locked};
+
+/// This many leave without waiting for the end of the loop's turn, so the server works while the loop does.
+const EARLY_START: usize = 32;
+
+type Started = Vec<(u32, Abortable<Op>)>;
 
 /// Takes operations from an event loop, and gives it their results.
 pub struct Inbox {
@@ -29,17 +37,24 @@ pub struct Inbox {
 
 struct Inner {
     runtime: Arc<Runtime>,
+    starts: UnboundedSender<Started>,
     /// Has the I/O thread take over.
     summon: mpsc::SyncSender<()>,
+    /// The loop's thread drives the runtime, and the I/O thread does not.
+    in_charge: bool,
     /// For operations that only wait, which would keep the I/O thread in charge for hours.
     waits: Option<RuntimeThread>,
     shared: Arc<Shared>,
     spin: Spin,
-    unstarted: Vec<(u32, Abortable<Op>)>,
-    /// Submitted, and neither cancelled nor drained.
-    running: HashMap<u32, AbortHandle>,
-    results: HashMap<u32, Result<Output>>,
+    unstarted: Started,
+    /// Submitted, and neither cancelled nor taken.
+    calls: HashMap<u32, Call>,
     last_id: u32,
+}
+
+enum Call {
+    Running(AbortHandle),
+    Drained(Result<Output>),
 }
 
 struct Shared {
@@ -52,28 +67,35 @@ struct Shared {
 }
 
 impl Shared {
-    async fn run(&self, id: u32, op: Abortable<Op>) {
-        if let Ok(result) = op.await {
-            locked(&self.finished).push((id, result));
-        }
+    fn has_results(&self) -> bool {
+        !locked(&self.finished).is_empty()
     }
 
     fn wake_for_results(&self) {
-        if !locked(&self.finished).is_empty() && !self.woken.swap(true, SeqCst) {
+        if self.has_results() && !self.woken.swap(true, SeqCst) {
             (self.wake)();
         }
     }
 
-    /// Call it inside the runtime.
-    fn start(self: Arc<Self>, ops: Vec<(u32, Abortable<Op>)>) {
-        for (id, op) in ops {
-            let shared = self.clone();
-            tokio::spawn(async move {
-                shared.run(id, op).await;
-                shared.active.fetch_sub(1, SeqCst);
-                shared.progress.notify_one();
-            });
-        }
+    /// One task runs them all, as a task for each would cost more than a short command does.
+    async fn run_all(self: Arc<Self>, mut starts: UnboundedReceiver<Started>) {
+        let (mut running, mut results) = (FuturesUnordered::new(), Vec::new());
+        let run = poll_fn(|cx| {
+            while let Poll::Ready(Some(ops)) = starts.poll_recv(cx) {
+                running.extend(ops.into_iter().map(|(id, op)| op.map(move |result| (id, result))));
+            }
+            let before = running.len();
+            while let Poll::Ready(Some((id, result))) = running.poll_next_unpin(cx) {
+                results.extend(result.map(|result| (id, result)));
+            }
+            if running.len() < before {
+                locked(&self.finished).append(&mut results);
+                self.active.fetch_sub(before - running.len(), SeqCst);
+                self.progress.notify_one();
+            }
+            Poll::Pending
+        });
+        coop::unconstrained(run).await
     }
 
     async fn drive_until_idle(&self) {
@@ -96,12 +118,13 @@ impl Inbox {
         let runtime = Arc::new(Builder::new_current_thread().enable_all().build().map_err(failed)?);
         let (finished, active, progress, woken) = Default::default();
         let shared = Arc::new(Shared { finished, active, progress, wake: Box::new(wake), woken });
-        let (summon, summons) = mpsc::sync_channel(1);
+        let ((summon, summons), (starts, started)) = (mpsc::sync_channel(1), unbounded_channel());
+        runtime.spawn(shared.clone().run_all(started));
         let (driven, watched) = (runtime.clone(), shared.clone());
         let stand_in = move || summons.iter().for_each(|()| driven.block_on(watched.drive_until_idle()));
         std::thread::Builder::new().name("redkit-io".into()).spawn(stand_in).map_err(failed)?;
-        let (waits, spin, unstarted, running, results, last_id) = Default::default();
-        let inner = Inner { runtime, summon, waits, shared, spin, unstarted, running, results, last_id };
+        let (in_charge, waits, spin, unstarted, calls, last_id) = Default::default();
+        let inner = Inner { runtime, starts, summon, in_charge, waits, shared, spin, unstarted, calls, last_id };
         Ok(Self { origin: Origin::here(), inner: Some(inner) })
     }
 
@@ -112,11 +135,10 @@ impl Inbox {
     /// Queues `op`, and returns its id. The loop must call [`Inbox::drain`] at the end of its turn.
     pub fn submit(&mut self, op: Op) -> u32 {
         let inner = self.inner();
-        let unused = |id: &u32| !inner.running.contains_key(id) && !inner.results.contains_key(id);
         // Ids stay small, which hosts keep unboxed.
         let id = (1..)
             .map(|step| (inner.last_id + step) % (1 << 30))
-            .find(unused)
+            .find(|id| !inner.calls.contains_key(id))
             .expect("ids are never all in use");
         let only_waits = op.only_waits;
         let (op, abort) = futures_util::future::abortable(op);
@@ -126,15 +148,19 @@ impl Inbox {
         match inner.waits.as_ref().filter(|_| only_waits) {
             Some(waits) => {
                 let shared = inner.shared.clone();
-                waits.handle.spawn(async move {
-                    shared.run(id, op).await;
+                waits.handle.spawn(op.map(move |result| {
+                    locked(&shared.finished).extend(result.map(|result| (id, result)));
                     shared.wake_for_results();
-                });
+                }));
             }
             None => inner.unstarted.push((id, op)),
         }
-        inner.running.insert(id, abort);
+        inner.calls.insert(id, Call::Running(abort));
         inner.last_id = id;
+        if inner.unstarted.len() == EARLY_START && (inner.in_charge || inner.shared.active.load(SeqCst) == 0) {
+            inner.start();
+            inner.runtime.block_on(yield_now());
+        }
         id
     }
 
@@ -143,45 +169,54 @@ impl Inbox {
     pub fn drain(&mut self) -> Vec<u32> {
         let inner = self.inner();
         inner.start();
+        inner.drive();
         inner.shared.woken.store(false, SeqCst);
-        let mut finished = std::mem::take(&mut *locked(&inner.shared.finished));
-        finished.retain(|(id, _)| inner.running.remove(id).is_some());
-        let ids = finished.iter().map(|&(id, _)| id).collect();
-        inner.results.extend(finished);
-        ids
+        let finished = std::mem::take(&mut *locked(&inner.shared.finished));
+        let keep = |(id, result)| inner.calls.get_mut(&id).map(|call| (*call = Call::Drained(result), id).1);
+        finished.into_iter().filter_map(keep).collect()
+    }
+
+    /// After a drain: whether the loop must drain again on its next turn, as nothing will wake it.
+    pub fn wants_drain(&mut self) -> bool {
+        self.inner().in_charge
     }
 
     /// Takes a drained operation's result.
     pub fn take(&mut self, id: u32) -> Option<Result<Output>> {
-        self.inner().results.remove(&id)
+        if let Call::Drained(result) = self.inner().calls.remove(&id)? { Some(result) } else { None }
     }
 
     /// Stops an operation, or undoes a result that has not been taken.
     pub fn cancel(&mut self, id: u32) {
-        if !self.origin.is_inherited() {
-            self.inner().results.remove(&id);
-            self.inner().running.remove(&id).inspect(|op| op.abort());
+        if !self.origin.is_inherited() && let Some(Call::Running(op)) = self.inner().calls.remove(&id) {
+            op.abort();
         }
     }
 }
 
 impl Inner {
     fn start(&mut self) {
-        let (ops, shared) = (std::mem::take(&mut self.unstarted), self.shared.clone());
-        if ops.is_empty() {
-            return;
-        } else if self.shared.active.fetch_add(ops.len(), SeqCst) > 0 {
-            self.runtime.spawn(async move { shared.start(ops) });
-        } else {
+        if !self.unstarted.is_empty() {
+            self.in_charge |= self.shared.active.fetch_add(self.unstarted.len(), SeqCst) == 0;
+            let next = Vec::with_capacity(self.unstarted.len());
+            let _ = self.starts.send(std::mem::replace(&mut self.unstarted, next));
+        }
+    }
+
+    /// Stays until the first results come, if that is soon.
+    fn drive(&mut self) {
+        let shared = &*self.shared;
+        if self.in_charge {
             self.runtime.block_on(async {
-                shared.start(ops);
                 yield_now().await;
-                self.spin.start(self.shared.active.load(SeqCst));
-                let idle = || self.shared.active.load(SeqCst) == 0;
-                poll_fn(|cx| if self.spin.poll(cx, !idle()) { Poll::Pending } else { Poll::Ready(()) }).await;
+                let awaited = || !shared.has_results() && shared.active.load(SeqCst) > 0;
+                self.spin.start(shared.active.load(SeqCst));
+                poll_fn(|cx| if self.spin.poll(cx, awaited()) { Poll::Pending } else { Poll::Ready(()) }).await;
             });
         }
-        if self.shared.active.load(SeqCst) > 0 {
+        let is_active = shared.active.load(SeqCst) > 0;
+        self.in_charge &= is_active && shared.has_results();
+        if is_active && !self.in_charge {
             let _ = self.summon.try_send(());
         }
     }
@@ -190,9 +225,14 @@ impl Inner {
 impl Drop for Inbox {
     fn drop(&mut self) {
         if self.origin.is_inherited() {
-            std::mem::forget(self.inner.take());
-        } else {
-            self.inner().running.values().for_each(AbortHandle::abort);
+            return std::mem::forget(self.inner.take());
         }
+        let inner = self.inner();
+        for call in inner.calls.values() {
+            if let Call::Running(op) = call {
+                op.abort();
+            }
+        }
+        let _ = inner.summon.try_send(());
     }
 }

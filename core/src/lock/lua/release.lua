@@ -1,21 +1,26 @@
--- Gives up the lock or a place in its line, and passes on what is free. Safe to repeat.
+-- For each party: gives up the lock or a place in its line. Then passes on what is free. Safe to repeat.
 --
--- ARGV     (see line.lua), how long in ms to refuse late copies of this id's acquire (0: none can come)
--- Returns  1 if the caller held the lock, else 0.
+-- KEYS     (see parties.lua), with tombstones only if late copies of the parties' acquires can come
+-- ARGV     (see parties.lua), how long to keep the tombstones in ms, the parties' keys
+-- Returns  for each party, 1 if it held the lock, else 0.
 
-local fits = load() ~= 'other'
-local held = fits and own()
+local keys, answers = {unpack(ARGV, 4)}, {}
+local fits = load(keys)
 
 -- Either branch deletes first, so that a server that is out of memory still runs the rest.
-if held then
-  remove()
-else
-  leave_line(id)
+for i, key in ipairs(keys) do
+  answers[i] = fits and record_of(key) and 1 or 0
+  if answers[i] == 1 then
+    remove(key)
+  else
+    leave_line(id_of(key))
+  end
 end
-if ARGV[5] ~= '0' then
-  redis.call('SET', tombstone, '', 'PX', ARGV[5])
+save()
+for i = FIRST_TOMBSTONE, #KEYS do
+  redis.call('SET', KEYS[i], '', 'PX', ARGV[3])
 end
-if fits and has_room(1) and redis.call('EXISTS', line) == 1 then
-  pass_on(server_time())
+if fits then
+  pass_on()
 end
-return held and 1 or 0
+return answers

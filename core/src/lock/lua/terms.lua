@@ -1,0 +1,3 @@
+local permits, weight, channels = string.match(ARGV[2], '^(%d*) (%d+) (.*)')
+weight = tonumber(weight)
+
