@@ -7,6 +7,7 @@ import {
   dispatch,
   listed,
   many,
+  packed,
   type Shape,
   shaped,
 } from "./command.js";
@@ -16,7 +17,7 @@ import { inHandler } from "./handlers.js";
 import { type LockState, lockState } from "./inspection.js";
 import { RateLimiter, type RateOptions } from "./limiter.js";
 import { Lock, type LockOptions, RwLock, type SemaphoreOptions } from "./lock.js";
-import { addon, type Args, type Client as Native } from "./native.js";
+import { addon, type Client as Native, type Content } from "./native.js";
 import { Pipeline } from "./pipeline.js";
 import { tidyAtExit } from "./process.js";
 import { type SubscribeOptions, Subscription } from "./pubsub.js";
@@ -97,9 +98,9 @@ export class Client extends Awaiting {
   }
 
   /** @internal */
-  [dispatch](args: () => Args, shape: Shape): Promise<unknown> {
+  [dispatch](args: () => Content[], shape: Shape): Promise<unknown> {
     return shaped(
-      run((inbox) => this.#native.call(inbox, args(), shape.buffers)),
+      run((inbox) => this.#native.call(inbox, packed(args()), shape.buffers)),
       shape,
     );
   }

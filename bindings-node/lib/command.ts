@@ -91,8 +91,12 @@ function isJoinable(content: Content): boolean {
 }
 
 /** One string crosses into the addon much faster than a list of them. */
-function packed(all: Content[]): Args {
-  return all.length > 0 && all.length < 4096 && all.every(isJoinable) ? all.join("\0") : all;
+export function packed(all: Content[]): Args {
+  if (all.length === 0 || all.length >= 4096 || !all.every(isJoinable)) return all;
+  // For a few, this is quicker than `join`.
+  let joined = all[0] as string;
+  for (let index = 1; index < all.length; index++) joined += `\0${all[index]}`;
+  return joined;
 }
 
 export function toObject(reply: unknown): Record<string, unknown> {
@@ -118,7 +122,7 @@ export interface AnyCommand<Gathers extends boolean> {
 
 abstract class Target {
   /** Arguments come as a function, so that a method that returns a promise can reject and not throw. */
-  abstract [dispatch](args: () => Args, shape: Shape): unknown;
+  abstract [dispatch](args: () => Content[], shape: Shape): unknown;
 }
 
 for (const [name, signature] of Object.entries({ ...signatures, call: {} as Signature })) {
@@ -129,7 +133,7 @@ for (const [name, signature] of Object.entries({ ...signatures, call: {} as Sign
       configurable: true,
       writable: true,
       value(this: Target, ...given: unknown[]): unknown {
-        return this[dispatch](() => packed(encode(word, given, signature)), shape);
+        return this[dispatch](() => encode(word, given, signature), shape);
       },
     });
   }

@@ -48,9 +48,9 @@ export interface Client {
 }
 
 export interface Pipeline {
-  readonly length: number;
-  readonly isFull: boolean;
-  push(args: Args): number;
+  /** These two return whether it is full. */
+  push(args: Args): boolean;
+  pushJoined(commands: string): boolean;
   reset(): void;
   execute(inbox: Inbox, strict: boolean, buffers: boolean): Id<unknown[]>;
   load(inbox: Inbox, loaded: number): Id<void>;

@@ -1,8 +1,10 @@
-import { dispatch, Gathering, type Shape, toObject } from "./command.js";
+import { dispatch, Gathering, packed, type Shape, toObject } from "./command.js";
 import { RedkitError } from "./errors.js";
 import type * as native from "./native.js";
 import { type Cancellable, run } from "./run.js";
 import { only } from "./values.js";
+
+const JOINED_LENGTH = 16_384;
 
 function decoded(reply: unknown): unknown {
   return Array.isArray(reply)
@@ -26,6 +28,10 @@ export class Pipeline extends Gathering {
   readonly #native: native.Pipeline;
   /** For the few commands whose replies are not just strings. */
   #shapes = new Map<number, Shape>();
+  #length = 0;
+  /** Commands that have yet to cross into the addon, as one crossing costs more than a command. */
+  #joined = "";
+  #isFull = false;
 
   /** @internal */
   constructor(pipeline: native.Pipeline) {
@@ -34,20 +40,38 @@ export class Pipeline extends Gathering {
   }
 
   /** @internal */
-  [dispatch](args: () => native.Args, shape: Shape): this {
-    const position = this.#native.push(args());
-    if (shape.buffers || shape.toObject) this.#shapes.set(position, shape);
+  [dispatch](args: () => native.Content[], shape: Shape): this {
+    const all = args();
+    const command = packed(all);
+    if (typeof command === "string") this.#joined += `${all.length}\0${command}\0`;
+    if (typeof command !== "string" || this.#joined.length >= JOINED_LENGTH) this.#flush();
+    if (typeof command !== "string") this.#isFull = this.#native.push(command);
+    if (shape.buffers || shape.toObject) this.#shapes.set(this.#length, shape);
+    this.#length++;
     return this;
   }
 
+  #flush(): void {
+    if (this.#joined) this.#isFull = this.#native.pushJoined(this.#joined);
+    this.#joined = "";
+  }
+
+  /** Leaves all the commands with the addon, and returns their shapes. */
+  #handOver(): Map<number, Shape> {
+    const shapes = this.#shapes;
+    this.#flush();
+    [this.#shapes, this.#length, this.#isFull] = [new Map(), 0, false];
+    return shapes;
+  }
+
   get length(): number {
-    return this.#native.length;
+    return this.#length;
   }
 
   /** Discards the commands. */
   reset(): void {
+    this.#handOver();
     this.#native.reset();
-    this.#shapes = new Map();
   }
 
   /**
@@ -59,9 +83,8 @@ export class Pipeline extends Gathering {
   async execute(options?: { raiseOnError?: boolean } & Cancellable): Promise<unknown[]> {
     const { raiseOnError = true, signal } = only(options, "raiseOnError", "signal");
     signal?.throwIfAborted();
-    const shapes = this.#shapes;
+    const shapes = this.#handOver();
     const buffers = [...shapes.values()].some((shape) => shape.buffers);
-    this.#shapes = new Map();
     try {
       return reshape(
         await run((inbox) => this.#native.execute(inbox, raiseOnError, buffers), signal),
@@ -83,7 +106,7 @@ export class Pipeline extends Gathering {
   ): Promise<number> {
     let [loaded, added] = [0, 0];
     const flush = async (): Promise<void> => {
-      this.#shapes.clear();
+      this.#handOver();
       await run((inbox) => this.#native.load(inbox, loaded));
       loaded = added;
       progress?.(loaded);
@@ -91,7 +114,7 @@ export class Pipeline extends Gathering {
     for await (const item of items) {
       add(this, item);
       added++;
-      if (this.#native.isFull) await flush();
+      if (this.#isFull) await flush();
     }
     if (added > loaded) await flush();
     return loaded;

@@ -1,4 +1,4 @@
-import { Awaiting, dispatch, Gathering, type Shape, shaped } from "./command.js";
+import { Awaiting, dispatch, Gathering, packed, type Shape, shaped } from "./command.js";
 import { calling, InvalidArgument } from "./errors.js";
 import type * as native from "./native.js";
 import type { Queue, SendOptions } from "./queue.js";
@@ -25,9 +25,9 @@ export class Reads extends Awaiting {
   }
 
   /** @internal */
-  [dispatch](args: () => native.Args, shape: Shape): Promise<unknown> {
+  [dispatch](args: () => native.Content[], shape: Shape): Promise<unknown> {
     return shaped(
-      run((inbox) => this.#native.read(inbox, args(), shape.buffers), this.#signal),
+      run((inbox) => this.#native.read(inbox, packed(args()), shape.buffers), this.#signal),
       shape,
     );
   }
@@ -44,8 +44,8 @@ export class Writes extends Gathering {
   }
 
   /** @internal */
-  [dispatch](args: () => native.Args): this {
-    calling(() => this.#native.write(args()));
+  [dispatch](args: () => native.Content[]): this {
+    calling(() => this.#native.write(packed(args())));
     return this;
   }
 

@@ -24,21 +24,23 @@ impl From<redkit::Pipeline> for Pipeline {
 
 #[napi]
 impl Pipeline {
-    /// Returns the command's position.
+    /// Returns whether it is full.
     #[napi(catch_unwind)]
-    pub fn push(&mut self, args: Args<'_>) -> u32 {
+    pub fn push(&mut self, args: Args<'_>) -> bool {
         self.scratch.clear();
         fill(&mut self.scratch, &args);
-        self.pipeline.call(&self.scratch).len() as u32 - 1
+        self.pipeline.call(&self.scratch).is_full()
     }
 
-    #[napi(getter)]
-    pub fn length(&self) -> u32 {
-        self.pipeline.len() as u32
-    }
-
-    #[napi(getter)]
-    pub fn is_full(&self) -> bool {
+    /// Like `push`, for several commands joined with NULs, each after the number of its arguments.
+    #[napi(catch_unwind)]
+    pub fn push_joined(&mut self, joined: String) -> bool {
+        let mut parts = joined.split('\0');
+        while let Some(count) = parts.next().and_then(|count| count.parse().ok()) {
+            self.scratch.clear();
+            parts.by_ref().take(count).for_each(|arg| self.scratch.push(arg));
+            self.pipeline.call(&self.scratch);
+        }
         self.pipeline.is_full()
     }
 

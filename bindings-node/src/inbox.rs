@@ -4,8 +4,9 @@ use napi::bindgen_prelude::*;
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi_derive::napi;
 use redkit::seam::{self, Op};
+use redkit::{Client, Command};
 
-use crate::convert::output;
+use crate::convert::{Args, fill, output};
 use crate::replies::{Fault, Replies};
 
 #[napi]
@@ -13,11 +14,28 @@ pub struct Inbox {
     inbox: seam::Inbox,
     /// The operations whose replies' strings become `Buffer`s.
     buffering: HashSet<u32>,
+    /// Reused, so that a command allocates less.
+    scratch: Command,
 }
 
 impl Inbox {
     pub fn submit(&mut self, op: Op) -> u32 {
         self.inbox.submit(op)
+    }
+
+    pub fn submit_call(&mut self, client: &Client, args: &Args<'_>, buffers: bool) -> u32 {
+        // One large argument must not keep its memory.
+        let mut own = Command::default();
+        let command = if matches!(args, Either::A(joined) if joined.len() < 4096) {
+            &mut self.scratch
+        } else {
+            &mut own
+        };
+        command.clear();
+        fill(command, args);
+        let id = self.inbox.submit_call(client, command);
+        self.buffering.extend(buffers.then_some(id));
+        id
     }
 
     pub fn submit_buffering(&mut self, op: Op, buffers: bool) -> u32 {
@@ -37,6 +55,7 @@ impl Inbox {
         Ok(Self {
             inbox: inbox.map_err(|error| Error::from_reason(error.to_string()))?,
             buffering: HashSet::new(),
+            scratch: Command::default(),
         })
     }
 
@@ -50,8 +69,10 @@ impl Inbox {
     ) -> Result<Vec<Unknown<'a>>> {
         let mut drained = Vec::new();
         for id in self.inbox.drain() {
-            let (result, buffers) =
-                (self.inbox.take(id).expect("it was just drained"), !self.buffering.is_empty() && self.buffering.remove(&id));
+            let (result, buffers) = (
+                self.inbox.take(id).expect("it was just drained"),
+                !self.buffering.is_empty() && self.buffering.remove(&id),
+            );
             let replies = Replies { env, make_error: &make_error, buffers };
             let unconvertible =
                 |error: Error| redkit::Error::new(redkit::ErrorKind::Internal, error.reason.clone());

@@ -216,6 +216,11 @@ impl Client {
         &self.0.outlet.journal
     }
 
+    #[cfg(feature = "seam")]
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn namespace(&self) -> &Namespace {
         &self.0.namespace
     }

@@ -80,6 +80,12 @@ impl Endpoint {
         self.server.sentinel.is_some() || self.is_cluster()
     }
 
+    /// Whether it is known to be a single server, with no Sentinel.
+    #[cfg(feature = "seam")]
+    pub fn is_one_server(&self) -> bool {
+        self.was_reached() && !self.is_managed()
+    }
+
     pub fn node(&self, slot: Slot) -> Arc<Node> {
         self.cluster.load().as_ref().and_then(|map| map.owner(slot)).unwrap_or(&self.seed).clone()
     }

@@ -13,7 +13,9 @@ fn put_header(out: &mut Vec<u8>, marker: u8, length: usize) {
     // Nearly all are short, and a copy of a fixed size needs no call.
     match length as u8 {
         digit if length < 10 => out.extend_from_slice(&[marker, b'0' + digit, b'\r', b'\n']),
-        two if length < 100 => out.extend_from_slice(&[marker, b'0' + two / 10, b'0' + two % 10, b'\r', b'\n']),
+        two if length < 100 => {
+            out.extend_from_slice(&[marker, b'0' + two / 10, b'0' + two % 10, b'\r', b'\n'])
+        }
         _ => {
             out.push(marker);
             out.extend_from_slice(itoa::Buffer::new().format(length).as_bytes());
@@ -75,6 +77,11 @@ impl Command {
 
     pub(crate) fn len(&self) -> usize {
         self.count
+    }
+
+    #[cfg(feature = "seam")]
+    pub(crate) fn bytes(&self) -> usize {
+        self.encoded.len()
     }
 
     /// The name, then the arguments.

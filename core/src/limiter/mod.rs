@@ -141,12 +141,17 @@ impl RateLimiter {
             limits::count("cost, which must fit in the burst,", cost, *burst)?;
             let (session, slot) = (client.session()?, Slot::of(key.as_bytes()));
             session.calls.refuse_eviction(slot, Keeps::ExpiringKeys).await?;
-            let terms = [*micros_per_unit, *burst as f64, cost as f64, booking.as_micros() as f64].map(f64::to_be_bytes);
-let invoke = || ADMIT.keys([key]).arg(terms.as_flattened());
+            let terms = [*micros_per_unit, *burst as f64, cost as f64, booking.as_micros() as f64]
+                .map(f64::to_be_bytes);
+            let invoke = || ADMIT.keys([key]).arg(terms.as_flattened());
             session.calls.run_idempotent(slot, Duration::MAX, invoke).await?.value.parse(|reply| {
                 if let Reply::Int(_) = reply {
-return Some(Admission { allowed: true, retry_after: Duration::ZERO, remaining: reply.as_count()? });
-}
+                    return Some(Admission {
+                        allowed: true,
+                        retry_after: Duration::ZERO,
+                        remaining: reply.as_count()?,
+                    });
+                }
                 let [allowed, turn, remaining] = reply.as_array()? else { return None };
                 Some(Admission {
                     allowed: *allowed == Reply::Int(1),

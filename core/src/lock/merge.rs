@@ -35,25 +35,37 @@ struct Batch {
 pub struct Merges(Mutex<VecDeque<Arc<Batch>>>);
 
 impl Merges {
-    pub(super) async fn join(&self, router: &Arc<Router>, change: Change, contender: &Arc<Contender>, standing: [u64; 2]) -> Result<Answer<Reply>> {
+    pub(super) async fn join(
+        &self,
+        router: &Arc<Router>,
+        change: Change,
+        contender: &Arc<Contender>,
+        standing: [u64; 2],
+    ) -> Result<Answer<Reply>> {
         let (answer, answered) = oneshot::channel();
         if let Some(batch) = self.place(change, Member { contender: contender.clone(), standing, answer }) {
             tokio::spawn(batch.run(router.clone()));
         }
-        answered.await.unwrap_or_else(|_| Err(Error::new(ErrorKind::OutcomeUnknown, "the runtime has shut down")))
+        answered
+            .await
+            .unwrap_or_else(|_| Err(Error::new(ErrorKind::OutcomeUnknown, "the runtime has shut down")))
     }
 
     /// Returns the member's batch, if that is new.
     fn place(&self, change: Change, member: Member) -> Option<Arc<Batch>> {
-        let (runtime, spec, mut recent) = (runtime::Handle::current().id(), &member.contender.spec, locked(&self.0));
-        let alike = |batch: &&Arc<Batch>| (batch.runtime, batch.change) == (runtime, change) && batch.spec.asks_like(spec);
+        let (runtime, spec, mut recent) =
+            (runtime::Handle::current().id(), &member.contender.spec, locked(&self.0));
+        let alike = |batch: &&Arc<Batch>| {
+            (batch.runtime, batch.change) == (runtime, change) && batch.spec.asks_like(spec)
+        };
         if let Some(mut members) = recent.iter().find(alike).map(|batch| locked(&batch.members))
             && (1..MAX_BATCH).contains(&members.len())
         {
             members.push(member);
             return None;
         }
-        let batch = Arc::new(Batch { runtime, change, spec: spec.clone(), members: Mutex::new(vec![member]) });
+        let batch =
+            Arc::new(Batch { runtime, change, spec: spec.clone(), members: Mutex::new(vec![member]) });
         recent.truncate(RECENT - 1);
         recent.push_front(batch.clone());
         Some(batch)
@@ -67,7 +79,8 @@ impl Batch {
         // A copy gets a deadline of its own, so it must leave out those who have given up and been buried.
         let (shared, asked) = (&members, Mutex::new(Vec::new()));
         let parties = || {
-            let waiting: Vec<_> = (0..shared.len()).filter(|&index| !shared[index].answer.is_closed()).collect();
+            let waiting: Vec<_> =
+                (0..shared.len()).filter(|&index| !shared[index].answer.is_closed()).collect();
             locked(&asked).clone_from(&waiting);
             waiting.into_iter().map(|index| (&*shared[index].contender, shared[index].standing))
         };
@@ -75,7 +88,8 @@ impl Batch {
         let asked = asked.into_inner().unwrap_or_default();
         for (index, member) in members.into_iter().enumerate() {
             let own = |answer: &Answer<Reply>| {
-                let value = answer.value.parse(|all| all.as_array()?.get(asked.binary_search(&index).ok()?).cloned());
+                let value =
+                    answer.value.parse(|all| all.as_array()?.get(asked.binary_search(&index).ok()?).cloned());
                 value.map(|value| Answer { value, repeated: answer.repeated })
             };
             let _ = member.answer.send(result.as_ref().map_err(Error::clone).and_then(own));

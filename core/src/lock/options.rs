@@ -143,7 +143,10 @@ impl Spec {
     /// Whether one script call can serve both.
     pub fn asks_like(&self, other: &Self) -> bool {
         let terms = |spec: &Self| (spec.kind, spec.weight, spec.ttl(Duration::ZERO));
-        std::ptr::eq(self, other) || (self.name.key == other.name.key && terms(self) == terms(other) && self.options.holder == other.options.holder)
+        std::ptr::eq(self, other)
+            || (self.name.key == other.name.key
+                && terms(self) == terms(other)
+                && self.options.holder == other.options.holder)
     }
 
     /// The time to live of a grant or renewal made `held_for` into a hold, in whole milliseconds.

@@ -55,14 +55,22 @@ pub enum Renewed {
 pub enum Change {
     Acquire,
     /// `bury` leaves a tombstone against a late acquire.
-    Release { bury: bool },
+    Release {
+        bury: bool,
+    },
 }
 
 /// A contender, and for an acquire, its heartbeat's number and its place in line.
 pub type Party<'a> = (&'a Contender, [u64; 2]);
 
 impl Change {
-    fn invoke<'a>(self, session: &Session, spec: &Spec, parties: impl Iterator<Item = Party<'a>> + Clone, deadline: u64) -> Invocation<'static> {
+    fn invoke<'a>(
+        self,
+        session: &Session,
+        spec: &Spec,
+        parties: impl Iterator<Item = Party<'a>> + Clone,
+        deadline: u64,
+    ) -> Invocation<'static> {
         let script: &'static Script = match (self, spec.kind) {
             (Self::Acquire, LockKind::Mutex) => &lua::ACQUIRE_SOLE,
             (Self::Acquire, _) => &lua::ACQUIRE_SHARED,
@@ -82,20 +90,32 @@ impl Change {
             .encoded_keys(keys)
             .joined(&["@", &session.whereabouts, space, label])
             .joined(&[permits, " ", second.format(spec.weight), " ", namespace, channels]);
-        let with_keys = |invocation| parties.clone().fold(invocation, |all: Invocation<'_>, (party, _)| all.arg(&party.key));
+        let with_keys = |invocation| {
+            parties.clone().fold(invocation, |all: Invocation<'_>, (party, _)| all.arg(&party.key))
+        };
         match self {
             Self::Acquire => {
                 let invocation = with_keys(invocation.int(deadline).millis(spec.ttl(Duration::ZERO)));
-                let standing = |all: Invocation<'static>, (_, [beat, place]): Party<'_>| all.joined(&[first.format(beat), " ", second.format(place)]);
+                let standing = |all: Invocation<'static>, (_, [beat, place]): Party<'_>| {
+                    all.joined(&[first.format(beat), " ", second.format(place)])
+                };
                 parties.clone().fold(invocation, standing).kept_by(Durability::Replicas)
             }
-            Self::Release { .. } => with_keys(invocation.millis(session.endpoint.memory())).kept_by(Durability::ReplicasIfAble),
+            Self::Release { .. } => {
+                with_keys(invocation.millis(session.endpoint.memory())).kept_by(Durability::ReplicasIfAble)
+            }
         }
     }
 
     /// Makes it for contenders that ask alike. `parties` is asked for each copy that is sent, and the reply is
     /// for those that it gave last.
-    pub async fn run<'a, P>(self, router: &Router, session: &Session, spec: &Spec, parties: impl Fn() -> P) -> Result<Answer<Reply>>
+    pub async fn run<'a, P>(
+        self,
+        router: &Router,
+        session: &Session,
+        spec: &Spec,
+        parties: impl Fn() -> P,
+    ) -> Result<Answer<Reply>>
     where
         P: Iterator<Item = Party<'a>> + Clone,
     {
@@ -105,7 +125,9 @@ impl Change {
             Self::Release { .. } => router.run_idempotent(slot, Duration::MAX, || invoke(0)).await?,
         };
         match &answer.value {
-            permits @ Reply::Bulk(_) => Err(spec.kind.clash(LockKind::stored(permits.parse(Reply::as_count)?))),
+            permits @ Reply::Bulk(_) => {
+                Err(spec.kind.clash(LockKind::stored(permits.parse(Reply::as_count)?)))
+            }
             _ => Ok(answer),
         }
     }
@@ -124,11 +146,17 @@ impl Contender {
         proof
     }
 
-    async fn change(self: &Arc<Self>, router: &Arc<Router>, change: Change, standing: [u64; 2]) -> Result<Answer<Reply>> {
+    async fn change(
+        self: &Arc<Self>,
+        router: &Arc<Router>,
+        change: Change,
+        standing: [u64; 2],
+    ) -> Result<Answer<Reply>> {
         if self.spec.kind != LockKind::Mutex {
             return self.session.merges.join(router, change, self, standing).await;
         }
-        let mut answer = change.run(router, &self.session, &self.spec, || std::iter::once((&**self, standing))).await?;
+        let mut answer =
+            change.run(router, &self.session, &self.spec, || std::iter::once((&**self, standing))).await?;
         if let Reply::Array(each) = &mut answer.value {
             answer.value = each.pop().unwrap_or(Reply::Nil);
         }
@@ -136,7 +164,12 @@ impl Contender {
     }
 
     /// `beat` numbers a waiter's requests from 1; 0 asks without joining the line.
-    pub async fn acquire(self: &Arc<Self>, router: &Arc<Router>, beat: u64, place: u64) -> Result<Answer<Acquired>> {
+    pub async fn acquire(
+        self: &Arc<Self>,
+        router: &Arc<Router>,
+        beat: u64,
+        place: u64,
+    ) -> Result<Answer<Acquired>> {
         let Answer { value, repeated } = self.change(router, Change::Acquire, [beat, place]).await?;
         let value = value.parse(|reply| match reply {
             Reply::Int(0) => Some(Acquired::Busy),

@@ -37,7 +37,12 @@ impl CommandList {
             Ok(Kind::Prompt | Kind::LoadsScript) => {}
             Err(error) => _ = self.refused.get_or_insert(error.during("command", name.shown())),
         }
-        whole.as_ref().unwrap_or(command).encode(&mut self.encoded);
+        self.push_prompt(whole.as_ref().unwrap_or(command));
+    }
+
+    /// For a command that is known to need no special care.
+    pub fn push_prompt(&mut self, command: &Command) {
+        command.encode(&mut self.encoded);
         self.ends.push(self.encoded.len());
     }
 

@@ -4,6 +4,7 @@
 //! and stays in charge for as long as replies are only microseconds away. Otherwise an I/O thread drives the
 //! same runtime for as long as anything is left, and wakes the loop once for a batch of results.
 
+use std::collections::hash_map::Entry;
 use std::future::poll_fn;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
@@ -18,16 +19,58 @@ use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{coop, yield_now};
 
+use super::op::{self, unpanicking};
 use super::{Op, Output};
 use crate::connection::Spin;
 use crate::fork::Origin;
 use crate::keeper::RuntimeThread;
-use crate::{Error, Result, locked};
+use crate::pipeline::burst::Burst;
+use crate::{Client, Command, Error, Reply, Result, locked};
 
-/// This many leave without waiting for the end of the loop's turn, so the server works while the loop does.
-const EARLY_START: usize = 32;
+/// Calls leave without waiting for the end of the loop's turn once they weigh this much, so that the server works
+/// while the loop does. Fewer would not be worth a write.
+const EARLY_START: usize = 64;
+const COMMAND_WEIGHT: usize = 1;
+const OPERATION_WEIGHT: usize = 2;
 
-type Started = Vec<(u32, Abortable<Op>)>;
+type Started = Vec<Job>;
+
+enum Job {
+    One(u32, Abortable<Op>),
+    Burst(Vec<u32>, Burst),
+}
+
+enum Finished {
+    One(Option<(u32, Result<Output>)>),
+    Burst(Vec<u32>, Result<Vec<Result<Reply>>>),
+}
+
+impl Job {
+    fn run(self) -> impl Future<Output = Finished> + Unpin {
+        match self {
+            Self::One(id, op) => {
+                op.map(move |result| Finished::One(result.ok().map(|result| (id, result)))).left_future()
+            }
+            Self::Burst(ids, burst) => {
+                Box::pin(unpanicking(burst.run())).map(|each| Finished::Burst(ids, each)).right_future()
+            }
+        }
+    }
+}
+
+impl Finished {
+    fn add_to(self, results: &mut Vec<(u32, Result<Output>)>) {
+        match self {
+            Self::One(result) => results.extend(result),
+            Self::Burst(ids, Ok(each)) => {
+                results.extend(ids.into_iter().zip(each.into_iter().map(|one| one.map(Output::Reply))))
+            }
+            Self::Burst(ids, Err(error)) => {
+                results.extend(ids.into_iter().map(|id| (id, Err(error.clone()))))
+            }
+        }
+    }
+}
 
 /// Takes operations from an event loop, and gives it their results.
 pub struct Inbox {
@@ -47,6 +90,8 @@ struct Inner {
     shared: Arc<Shared>,
     spin: Spin,
     unstarted: Started,
+    /// What those weigh.
+    gathered: usize,
     /// Submitted, and neither cancelled nor taken.
     calls: HashMap<u32, Call>,
     last_id: u32,
@@ -54,6 +99,7 @@ struct Inner {
 
 enum Call {
     Running(AbortHandle),
+    InBurst,
     Drained(Result<Output>),
 }
 
@@ -82,11 +128,11 @@ impl Shared {
         let (mut running, mut results) = (FuturesUnordered::new(), Vec::new());
         let run = poll_fn(|cx| {
             while let Poll::Ready(Some(ops)) = starts.poll_recv(cx) {
-                running.extend(ops.into_iter().map(|(id, op)| op.map(move |result| (id, result))));
+                running.extend(ops.into_iter().map(Job::run));
             }
             let before = running.len();
-            while let Poll::Ready(Some((id, result))) = running.poll_next_unpin(cx) {
-                results.extend(result.map(|result| (id, result)));
+            while let Poll::Ready(Some(finished)) = running.poll_next_unpin(cx) {
+                finished.add_to(&mut results);
             }
             if running.len() < before {
                 locked(&self.finished).append(&mut results);
@@ -123,8 +169,20 @@ impl Inbox {
         let (driven, watched) = (runtime.clone(), shared.clone());
         let stand_in = move || summons.iter().for_each(|()| driven.block_on(watched.drive_until_idle()));
         std::thread::Builder::new().name("redkit-io".into()).spawn(stand_in).map_err(failed)?;
-        let (in_charge, waits, spin, unstarted, calls, last_id) = Default::default();
-        let inner = Inner { runtime, starts, summon, in_charge, waits, shared, spin, unstarted, calls, last_id };
+        let (in_charge, waits, spin, unstarted, gathered, calls, last_id) = Default::default();
+        let inner = Inner {
+            runtime,
+            starts,
+            summon,
+            in_charge,
+            waits,
+            shared,
+            spin,
+            unstarted,
+            gathered,
+            calls,
+            last_id,
+        };
         Ok(Self { origin: Origin::here(), inner: Some(inner) })
     }
 
@@ -135,13 +193,9 @@ impl Inbox {
     /// Queues `op`, and returns its id. The loop must call [`Inbox::drain`] at the end of its turn.
     pub fn submit(&mut self, op: Op) -> u32 {
         let inner = self.inner();
-        // Ids stay small, which hosts keep unboxed.
-        let id = (1..)
-            .map(|step| (inner.last_id + step) % (1 << 30))
-            .find(|id| !inner.calls.contains_key(id))
-            .expect("ids are never all in use");
         let only_waits = op.only_waits;
         let (op, abort) = futures_util::future::abortable(op);
+        let id = inner.note(Call::Running(abort));
         if only_waits && inner.waits.is_none() {
             inner.waits = RuntimeThread::start("redkit-waits").ok();
         }
@@ -153,14 +207,33 @@ impl Inbox {
                     shared.wake_for_results();
                 }));
             }
-            None => inner.unstarted.push((id, op)),
+            None => {
+                inner.unstarted.push(Job::One(id, op));
+                inner.gather(OPERATION_WEIGHT);
+            }
         }
-        inner.calls.insert(id, Call::Running(abort));
-        inner.last_id = id;
-        if inner.unstarted.len() == EARLY_START && (inner.in_charge || inner.shared.active.load(SeqCst) == 0) {
-            inner.start();
-            inner.runtime.block_on(yield_now());
+        id
+    }
+
+    /// Like submitting [`op::call`], at a fraction of the cost, for a host that never cancels a command.
+    pub fn submit_call(&mut self, client: &Client, command: &Command) -> u32 {
+        let inner = self.inner();
+        let joined = if let Some(Job::Burst(_, burst)) = inner.unstarted.last_mut() {
+            burst.add(client, command)
+        } else {
+            false
+        };
+        if !joined {
+            match Burst::new(client).and_then(|mut burst| burst.add(client, command).then_some(burst)) {
+                Some(burst) => inner.unstarted.push(Job::Burst(Vec::new(), burst)),
+                None => return self.submit(op::call(client, command.clone())),
+            }
         }
+        let id = inner.note(Call::InBurst);
+        if let Some(Job::Burst(ids, _)) = inner.unstarted.last_mut() {
+            ids.push(id);
+        }
+        inner.gather(COMMAND_WEIGHT);
         id
     }
 
@@ -188,16 +261,38 @@ impl Inbox {
 
     /// Stops an operation, or undoes a result that has not been taken.
     pub fn cancel(&mut self, id: u32) {
-        if !self.origin.is_inherited() && let Some(Call::Running(op)) = self.inner().calls.remove(&id) {
+        if !self.origin.is_inherited()
+            && let Some(Call::Running(op)) = self.inner().calls.remove(&id)
+        {
             op.abort();
         }
     }
 }
 
 impl Inner {
+    fn note(&mut self, call: Call) -> u32 {
+        loop {
+            // Ids stay small, which hosts keep unboxed.
+            self.last_id = (self.last_id + 1) % (1 << 30);
+            if let Entry::Vacant(unused) = self.calls.entry(self.last_id) {
+                unused.insert(call);
+                return self.last_id;
+            }
+        }
+    }
+
+    fn gather(&mut self, weight: usize) {
+        self.gathered += weight;
+        if self.gathered >= EARLY_START && (self.in_charge || self.shared.active.load(SeqCst) == 0) {
+            self.start();
+            self.runtime.block_on(yield_now());
+        }
+    }
+
     fn start(&mut self) {
         if !self.unstarted.is_empty() {
             self.in_charge |= self.shared.active.fetch_add(self.unstarted.len(), SeqCst) == 0;
+            self.gathered = 0;
             let next = Vec::with_capacity(self.unstarted.len());
             let _ = self.starts.send(std::mem::replace(&mut self.unstarted, next));
         }
@@ -210,8 +305,9 @@ impl Inner {
             self.runtime.block_on(async {
                 yield_now().await;
                 let awaited = || !shared.has_results() && shared.active.load(SeqCst) > 0;
-                self.spin.start(shared.active.load(SeqCst));
-                poll_fn(|cx| if self.spin.poll(cx, awaited()) { Poll::Pending } else { Poll::Ready(()) }).await;
+                self.spin.start(self.calls.len());
+                poll_fn(|cx| if self.spin.poll(cx, awaited()) { Poll::Pending } else { Poll::Ready(()) })
+                    .await;
             });
         }
         let is_active = shared.active.load(SeqCst) > 0;

@@ -109,15 +109,19 @@ impl<T: Into<Self>> From<Option<T>> for Output {
     }
 }
 
-fn op<T: Into<Output>>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
-    let future = Box::pin(AssertUnwindSafe(future).catch_unwind().map(|ran| match ran {
-        Ok(result) => result.map(Into::into),
-        Err(payload) => Err(super::panicked(&*payload)),
-    }));
-    Op { future, only_waits: false }
+fn op<T: Into<Output> + 'static>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
+    Op { future: Box::pin(unpanicking(future).map(|result| result.map(Into::into))), only_waits: false }
 }
 
-pub(super) fn waiting<T: Into<Output>>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
+pub(super) fn unpanicking<T>(future: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+    AssertUnwindSafe(future)
+        .catch_unwind()
+        .map(|ran| ran.unwrap_or_else(|payload| Err(super::panicked(&*payload))))
+}
+
+pub(super) fn waiting<T: Into<Output> + 'static>(
+    future: impl Future<Output = Result<T>> + Send + 'static,
+) -> Op {
     Op { only_waits: true, ..op(future) }
 }
 
