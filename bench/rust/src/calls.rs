@@ -50,7 +50,7 @@ pub async fn pipeline(job: &Job<'_>) -> Result<Duration> {
         let client = redkit::connect(job.url).await?;
         return time_calls(&batches, async |batch| {
             let mut pipeline = client.pipeline();
-            keys(batch).for_each(|key| _ = pipeline.hset(key, [("field", &job.body)]));
+            keys(batch).for_each(|key| _ = pipeline.hset(key, "field", &job.body));
             Ok(pipeline.execute().await? == vec![redkit::Reply::Int(1); job.width])
         })
         .await;

@@ -24,7 +24,7 @@ elseif not load(keys) then
 end
 
 local function grant(key, fence)
-  add(key, key .. ' redkit+' .. digits(fence) .. ARGV[1], lease, weight)
+  add(key, key .. ' redkit+' .. fence_digits(fence) .. ARGV[1], lease, weight)
   return fence
 end
 
