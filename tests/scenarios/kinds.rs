@@ -105,7 +105,13 @@ impl LockRig {
 
     /// With the scripts loaded, so that a trapped request is one that runs.
     pub async fn proxied(&self, timeout: Duration) -> Client {
-        let client = Client::new(&self.proxy.url(), self.options.clone().timeout(timeout)).unwrap();
+        // No other node knows this account, so none can show the client a way round the proxy.
+        self.server().ask("ACL SETUSER proxied on >pw ~* &* +@all");
+        let client = Client::new(
+            &self.proxy.url().replace("//", "//proxied:pw@"),
+            self.options.clone().timeout(timeout),
+        )
+        .unwrap();
         self.lock(&client, "warm").acquire().await.unwrap().release().await.unwrap();
         client
     }

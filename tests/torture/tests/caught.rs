@@ -63,10 +63,7 @@ fn a_semaphore_that_ignores_weights_lets_too_many_in() {
 
 #[test]
 fn fences_that_wrap_around_go_back() {
-    assert_caught(
-        FencesGrow,
-        rewritten("local fence = digits(micros)", "local fence = 1+micros%1e5", Work::Mutexes, &[]),
-    );
+    assert_caught(FencesGrow, rewritten("    return micros\n", "return micros%9+1\n", Work::Mutexes, &[]));
 }
 
 #[test]
