@@ -130,3 +130,35 @@ test("worker threads work, and can be terminated mid-call", async (t) => {
     }`;
   assert.equal(await program(t, namespace, code).status(), 0);
 });
+
+test("calls made together keep their order, their clients and their own outcomes", async (t) => {
+  const [{ client, namespace }, other] = [
+    await open(t),
+    await redkit.connect(`${process.env.REDIS_URL}/3`),
+  ];
+  t.after(() => other.close());
+  const [key, large] = [`${namespace}k`, "x".repeat(100_000)];
+  const calls = Array.from({ length: 200 }, () => client.incr(key));
+  calls.push(
+    client.lpush(key, 1),
+    other.get(key),
+    client.call("SELECT", 1),
+    client.append(key, large),
+    client.strlen(key),
+    client.getrangeBuffer(key, 0, 3),
+  );
+  const outcomes = (await Promise.allSettled(calls)).map(
+    ({ value, reason }) => reason?.code ?? value,
+  );
+  const counts = Array.from({ length: 200 }, (_, n) => n + 1);
+  assert.deepEqual(outcomes, [
+    ...counts,
+    "ServerError",
+    null,
+    "InvalidArgument",
+    100_003,
+    100_003,
+    Buffer.from("200x"),
+  ]);
+  await assert.rejects(client.lpush(key, 1), /call "LPUSH": WRONGTYPE/);
+});

@@ -291,3 +291,50 @@ fn a_transaction_commits_only_while_its_guard_holds() {
         assert!(!guard.held() && rig.call(&format!("GET {count}")).await.as_str() == Some("1"));
     });
 }
+
+#[tokio::test]
+async fn concurrent_calls_on_one_semaphore_share_requests_and_survive_lost_replies() {
+    let rig = Rig::single().await;
+    let lock = permits(&rig.proxied(LONG).await, 150, 2);
+    lock.acquire().await.unwrap().release().await.unwrap();
+    let (before, trap) = (rig.script_calls(), rig.proxy.trap(":line", Fault::LoseReply));
+    let tries = join_all((0..100).map(|_| lock.try_acquire())).await;
+    let guards: Vec<_> = tries.into_iter().filter_map(Result::unwrap).collect();
+    let fences: std::collections::HashSet<_> = guards.iter().map(Guard::fence).collect();
+    assert!(trap.has_sprung() && rig.script_calls() - before < 10);
+    assert_eq!((fences.len(), rig.client.inspect_lock("x").await.unwrap().holders.len()), (75, 75));
+
+    rig.proxy.trap(":line", Fault::LoseReply);
+    join_all(guards.iter().map(Guard::release)).await.into_iter().for_each(Result::unwrap);
+    assert_eq!(rig.int("EXISTS x").await, 0);
+}
+
+#[tokio::test]
+async fn a_caller_that_gives_up_leaves_the_rest_of_its_request_alone() {
+    let rig = Rig::single().await;
+    let lock = permits(&rig.proxied(LONG).await, 5, 1);
+    lock.acquire().await.unwrap().release().await.unwrap();
+    let trap = rig.proxy.trap(":line", Fault::DelayReply);
+    let [first, second, third] = [(); 3].map(|()| spawn_acquire(lock.clone()));
+    sprung(&trap).await;
+    second.abort();
+    trap.release();
+    let kept = [first.await.unwrap(), third.await.unwrap()];
+    until(async || rig.client.inspect_lock("x").await.unwrap().holders.len() == 2).await;
+    join_all(kept.iter().map(Guard::release)).await.into_iter().for_each(Result::unwrap);
+}
+
+#[tokio::test]
+async fn thousands_of_lapsed_readers_are_cleared_out() {
+    let rig = Rig::single().await;
+    let brief =
+        rig.proxied(LONG).await.rwlock_with("x", LockOptions::default().lease(ms(3000))).unwrap().read();
+    let lock = rig.client.rwlock("x").unwrap();
+    let living = lock.read().acquire().await.unwrap();
+    let _dying = join_all((0..9000).map(|_| brief.acquire())).await;
+    rig.proxy.cut(true);
+    until(async || is_free(&lock.read()).await && rig.int("HLEN x").await == 2).await;
+    assert!(!is_free(&lock.write()).await);
+    living.release().await.unwrap();
+    assert!(is_free(&lock.write()).await);
+}
