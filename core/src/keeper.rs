@@ -1,6 +1,6 @@
 //! The background thread that owns whatever outlives a call: renewals, waits, acks and clean-up.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
@@ -17,7 +17,7 @@ pub fn is_this_thread() -> bool {
 
 /// A Tokio runtime on a thread of its own, which ends when this is dropped.
 pub struct RuntimeThread {
-    pub handle: Handle,
+    pub handle: Arc<Handle>,
     _stop: oneshot::Sender<()>,
 }
 
@@ -25,7 +25,7 @@ impl RuntimeThread {
     pub fn start(name: &str) -> Result<Self> {
         let failed = |cause| Error::internal("start a background thread", cause);
         let runtime = Builder::new_current_thread().enable_all().build().map_err(failed)?;
-        let handle = runtime.handle().clone();
+        let handle = Arc::new(runtime.handle().clone());
         let (stop, stopped) = oneshot::channel();
         std::thread::Builder::new()
             .name(name.into())
@@ -37,7 +37,8 @@ impl RuntimeThread {
 
 #[derive(Default)]
 pub struct Keeper {
-    handle: OnceLock<Handle>,
+    /// Weak, as a handle keeps its runtime's descriptors open, and a closed client may wait long to be collected.
+    handle: OnceLock<Weak<Handle>>,
     thread: Mutex<Option<RuntimeThread>>,
     /// Workers, which closing waits for first, as their handlers may still use the client.
     pub workers: TaskTracker,
@@ -54,14 +55,18 @@ impl Keeper {
             let mut thread = locked(&self.thread);
             if self.handle.get().is_none() {
                 let started = thread.insert(RuntimeThread::start(NAME)?);
-                self.handle.get_or_init(|| started.handle.clone());
+                self.handle.get_or_init(|| Arc::downgrade(&started.handle));
             }
         }
         Ok(())
     }
 
     pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.handle.get().expect("the keeper is started before it is given work").spawn(task);
+        if let Some(handle) =
+            self.handle.get().expect("the keeper is started before it is given work").upgrade()
+        {
+            handle.spawn(task);
+        }
     }
 
     pub fn stop(&self) {

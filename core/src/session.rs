@@ -113,6 +113,7 @@ impl Session {
         })
         .await;
         self.keeper.stop();
-        self.calls.close().await;
+        // The keeper's links would keep its runtime's descriptors open.
+        tokio::join!(self.calls.close(), self.upkeep.close(), self.deliveries.close());
     }
 }
