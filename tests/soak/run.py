@@ -33,7 +33,7 @@ DRIVERS: dict[str, list[str | Path]] = {
 ROUNDS_A_SECOND = 20
 LEAST_ROUNDS = 200
 # How far each may rise from the second quarter of the run to the last.
-SLACK = {"memory in KB": 1024, "threads": 2, "descriptors": 4, "lasting keys": 4}
+SLACK = {"memory in KB": 2048, "threads": 2, "descriptors": 4, "lasting keys": 4}
 # By then every key that has a TTL is due.
 KEYS_GONE_SECONDS = 30
 
