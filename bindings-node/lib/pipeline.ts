@@ -4,6 +4,8 @@ import type * as native from "./native.js";
 import { type Cancellable, run } from "./run.js";
 import { only } from "./values.js";
 
+// Commands cross into the addon once there are this many, or they are this long.
+const JOINED_COUNT = 250;
 const JOINED_LENGTH = 16_384;
 
 function decoded(reply: unknown): unknown {
@@ -43,11 +45,14 @@ export class Pipeline extends Gathering {
   [dispatch](args: () => native.Content[], shape: Shape): this {
     const all = args();
     const command = packed(all);
-    if (typeof command === "string") this.#joined += `${all.length}\0${command}\0`;
-    if (typeof command !== "string" || this.#joined.length >= JOINED_LENGTH) this.#flush();
-    if (typeof command !== "string") this.#isFull = this.#native.push(command);
+    if (typeof command === "string") {
+      this.#joined += `${all.length}\0${command}\0`;
+    } else {
+      this.#flush();
+      this.#isFull = this.#native.push(command);
+    }
     if (shape.buffers || shape.toObject) this.#shapes.set(this.#length, shape);
-    this.#length++;
+    if (++this.#length % JOINED_COUNT === 0 || this.#joined.length >= JOINED_LENGTH) this.#flush();
     return this;
   }
 

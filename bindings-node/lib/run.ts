@@ -42,7 +42,10 @@ function drain(): void {
   }
 }
 
-/** Calls made in one turn of the loop start together at its end. */
+/**
+ * Calls made in one turn of the loop start together at its end. A wake-up waits for that too, as Node would
+ * serve one after another without letting the loop turn.
+ */
 function drainSoon(): void {
   if (!drainDue) setImmediate(drain);
   drainDue = true;
@@ -70,7 +73,7 @@ export function run<T>(
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     try {
-      const id = start((inbox ??= new addon.Inbox(drain)));
+      const id = start((inbox ??= new addon.Inbox(drainSoon)));
       drainSoon();
       const waiter = { resolve, reject, keepsAlive };
       waiters.set(id, signal ? cancelOnAbort(id, waiter, signal) : waiter);

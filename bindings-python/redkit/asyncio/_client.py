@@ -1,4 +1,4 @@
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any, Self, TypeVar, Unpack
 
 from .. import _events, _native
@@ -39,9 +39,8 @@ class Client(ClientBase, AwaitedCommands):
         """Runs any command, once, and returns its reply as it came."""
         return await run(self._native.call(args))
 
-    async def _command(self, args: tuple[Argument, ...], shape: Shape) -> Any:
-        reply = await run(self._native.call(args))
-        return reply if shape is None else shape(reply)
+    def _command(self, args: tuple[Argument, ...], shape: Shape) -> Awaitable[Any]:
+        return run(self._native.call(args), shape)
 
     def pipeline(self, *, atomic: bool = False) -> Pipeline:
         """Gathers commands to send together. With `atomic`, they run as one step."""

@@ -5,7 +5,7 @@ import contextlib
 import socket
 import threading
 import weakref
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import TypeVar
 
 from .. import _native
@@ -17,6 +17,8 @@ class _Bridge:
     """Holds no reference to its loop, so that both can be collected."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        key = id(loop)
+        self.loop = weakref.ref(loop, lambda _: _bridges.pop(key))
         self.inbox = _native.Inbox()
         self.waiting: dict[int, asyncio.Future[None]] = {}
         self.drain_due = False
@@ -24,20 +26,20 @@ class _Bridge:
             loop.add_reader(self.inbox.fileno(), self.drain, True)
         except NotImplementedError:
             bell = socket.fromfd(self.inbox.fileno(), socket.AF_INET, socket.SOCK_STREAM)
-            threading.Thread(target=_relay, args=(bell, weakref.ref(loop)), daemon=True).start()
+            threading.Thread(target=_relay, args=(bell, self.loop), daemon=True).start()
 
     def drain(self, rung: bool) -> None:
-        ids, self.drain_due = self.inbox.drain(rung)
-        for id in ids:
-            if not (finished := self.waiting[id]).done():
+        calls, self.drain_due = self.inbox.drain(rung)
+        waiting = self.waiting
+        for call in calls:
+            if not (finished := waiting[call]).done():
                 finished.set_result(None)
         if self.drain_due:
             asyncio.get_running_loop().call_soon(self.drain, False)
 
 
-_bridges: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, _Bridge] = (
-    weakref.WeakKeyDictionary()
-)
+# By each loop's id, as a WeakKeyDictionary would cost a tenth of a call.
+_bridges: dict[int, _Bridge] = {}
 _background: set[asyncio.Task[None]] = set()
 
 
@@ -47,28 +49,28 @@ def _relay(bell: socket.socket, loop: weakref.ref[asyncio.AbstractEventLoop]) ->
     with bell, contextlib.suppress(OSError, RuntimeError):
         bell.setblocking(True)
         while bell.recv(64) and (alive := loop()):
-            alive.call_soon_threadsafe(_bridges[alive].drain, False)
+            alive.call_soon_threadsafe(_bridges[id(alive)].drain, False)
             del alive
 
 
-async def run(op: "_native.Op[T]") -> T:
+async def run(op: "_native.Op[T]", shape: Callable[[T], T] | None = None) -> T:
     loop = asyncio.get_running_loop()
-    bridge = _bridges.get(loop) or _bridges.setdefault(loop, _Bridge(loop))
-    id = bridge.inbox.submit(op)
+    bridge = _bridges.get(id(loop)) or _bridges.setdefault(id(loop), _Bridge(loop))
+    call = bridge.inbox.submit(op)
     if not bridge.drain_due:
         bridge.drain_due = True
         loop.call_soon(bridge.drain, False)
-    finished = bridge.waiting[id] = loop.create_future()
+    finished = bridge.waiting[call] = loop.create_future()
     try:
         await finished
     except BaseException:
         # The result stays in the inbox until it is taken, so this undoes even one that has come.
-        bridge.inbox.cancel(id)
+        bridge.inbox.cancel(call)
         raise
     finally:
-        del bridge.waiting[id]
-    result: T = bridge.inbox.take(id)
-    return result
+        del bridge.waiting[call]
+    result: T = bridge.inbox.take(call)
+    return result if shape is None else shape(result)
 
 
 def spawn(work: Coroutine[object, object, None]) -> asyncio.Task[None]:

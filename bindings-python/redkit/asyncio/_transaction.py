@@ -20,8 +20,7 @@ class Reads(AwaitedCommands):
         self._native = native
 
     async def _command(self, args: tuple[Argument, ...], shape: Shape) -> Any:
-        reply = await run(self._native.read(args))
-        return reply if shape is None else shape(reply)
+        return await run(self._native.read(args), shape)
 
     async def call(self, *args: Argument) -> Any:
         """Runs any command that only reads keys."""
