@@ -46,6 +46,9 @@ def port_of(app):
 
 def test_a_shop_locks_limits_confirms_and_stops_cleanly(app, client, until):
     port = port_of(app)
+    # Each of its processes is up once its consumer waits on the server.
+    consumers = 2 if app.args[0] == "gunicorn" else 1
+    until(lambda: b"blocked_clients:%d\r" % consumers in client.call("INFO", "clients"))
 
     def call(method, order):
         with closing(HTTPConnection("127.0.0.1", port)) as connection:
