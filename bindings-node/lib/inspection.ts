@@ -1,5 +1,3 @@
-import type * as native from "./native.js";
-
 /** One who holds a lock or waits for it. Of a holder that is not redkit, only `expiresIn` is known. */
 export interface Party {
   label?: string;
@@ -23,11 +21,17 @@ export interface LockState {
   waiters: Party[];
 }
 
-function party({ since, ...rest }: native.Party): Party {
+type RawParty = Omit<Party, "since"> & { since?: number };
+
+/** As the addon gives it. */
+export type RawLockState = Omit<LockState, "holders" | "waiters"> &
+  Record<"holders" | "waiters", RawParty[]>;
+
+function party({ since, ...rest }: RawParty): Party {
   return { ...rest, ...(since && { since: new Date(since) }) };
 }
 
 /** @internal */
-export function lockState(state: native.LockState): LockState {
+export function lockState(state: RawLockState): LockState {
   return { ...state, holders: state.holders.map(party), waiters: state.waiters.map(party) };
 }

@@ -1,5 +1,6 @@
 // The addon. A method that takes the inbox starts an operation, and returns its id.
 
+import type { RawLockState } from "./inspection.js";
 import { loadAddon } from "./load.js";
 
 export type Id<T> = number & { readonly yields?: T };
@@ -35,7 +36,7 @@ export interface Client {
   rwlock(name: string, options: Entries): [read: Lock, write: Lock];
   semaphore(name: string, options: Entries): Lock;
   multiLock(names: string[], options: Entries): Lock;
-  inspectLock(inbox: Inbox, name: string): Id<LockState>;
+  inspectLock(inbox: Inbox, name: string): Id<RawLockState>;
   revokeLock(inbox: Inbox, name: string): Id<number>;
   loseLock(inbox: Inbox, name: string): Id<void>;
   counters(): [string, number][];
@@ -90,24 +91,6 @@ export interface Guard {
   transaction(options: Entries): Transaction;
   ended(inbox: Inbox): Id<boolean>;
   release(inbox: Inbox): Id<void>;
-}
-
-export interface Party {
-  label?: string;
-  host?: string;
-  process?: number;
-  since?: number;
-  weight: number;
-  shared: boolean;
-  expiresIn?: number;
-  revoked: boolean;
-}
-
-export interface LockState {
-  kind?: "mutex" | "read-write" | "semaphore";
-  permits?: number;
-  holders: Party[];
-  waiters: Party[];
 }
 
 export type Step = (Tagged | null)[] | Load;

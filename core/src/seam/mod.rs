@@ -9,14 +9,18 @@ mod inbox;
 mod lanes;
 mod local_server;
 pub mod op;
+mod output;
+mod setting;
 mod settings;
 
 pub use blocking::Blocking;
 pub use inbox::Inbox;
 pub use lanes::{LoopLanes, next_job};
 pub use local_server::LocalServer;
-pub use op::{Op, Output};
-pub use settings::{Host, Setting, Settings};
+pub use op::Op;
+pub use output::Output;
+pub use setting::{Host, Setting};
+pub use settings::Settings;
 
 use std::sync::Arc;
 

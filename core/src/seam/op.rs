@@ -10,13 +10,12 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::{SharedScan, Transaction};
-use crate::cache::{Load, Lookup, Step};
+use super::{Output, SharedScan, Transaction};
+use crate::cache::{Load, Lookup};
 use crate::transaction::Next;
 use crate::{
-    Admission, Bloom, Body, Cache, Client, Command, Error, Failure, Guard, Lock, LockOwner, LockState,
-    Message, MessageId, Outgoing, Pipeline, Queue, RateLimiter, Reply, Result, Snapshot, Stats,
-    SubscribeOptions, Subscription, Worker,
+    Bloom, Body, Cache, Client, Command, Error, Failure, Guard, Lock, LockOwner, Message, MessageId,
+    Outgoing, Pipeline, Queue, RateLimiter, Reply, Result, SubscribeOptions, Subscription, Worker,
 };
 
 /// How long a process that is exiting waits for its handlers, and then for the server.
@@ -33,79 +32,6 @@ impl Future for Op {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         self.future.poll_unpin(cx)
-    }
-}
-
-pub enum Output {
-    Nothing,
-    Flag(bool),
-    Count(u64),
-    Reply(Reply),
-    Guard(Guard),
-    Id(MessageId),
-    Ids(Vec<MessageId>),
-    Message(Message),
-    Snapshots(Vec<Snapshot>),
-    Stats(Stats),
-    Subscription(Subscription),
-    LockState(LockState),
-    Flags(Vec<bool>),
-    Admission(Admission),
-    Values(Vec<Option<Body>>),
-    Load(Box<Load>),
-}
-
-macro_rules! outputs {
-    ($($variant:ident($value:ty)),*) => {$(
-        impl From<$value> for Output {
-            fn from(value: $value) -> Self {
-                Self::$variant(value)
-            }
-        }
-
-        impl TryFrom<Output> for $value {
-            type Error = ();
-
-            fn try_from(output: Output) -> Result<Self, ()> {
-                if let Output::$variant(value) = output { Ok(value) } else { Err(()) }
-            }
-        }
-    )*};
-}
-outputs!(
-    Flag(bool),
-    Count(u64),
-    Reply(Reply),
-    Guard(Guard),
-    Id(MessageId),
-    Ids(Vec<MessageId>),
-    Message(Message),
-    Snapshots(Vec<Snapshot>),
-    Stats(Stats),
-    Subscription(Subscription),
-    LockState(LockState),
-    Flags(Vec<bool>),
-    Admission(Admission)
-);
-
-impl From<Step> for Output {
-    fn from(step: Step) -> Self {
-        match step {
-            Step::Done(values) => Self::Values(values),
-            Step::Load(load) => Self::Load(load),
-        }
-    }
-}
-
-impl From<()> for Output {
-    fn from((): ()) -> Self {
-        Self::Nothing
-    }
-}
-
-impl<T: Into<Self>> From<Option<T>> for Output {
-    fn from(value: Option<T>) -> Self {
-        value.map_or(Self::Nothing, Into::into)
     }
 }
 
