@@ -132,5 +132,8 @@ pub extern "C" fn redkit_lane_finish(
 /// Gives back any unfinished messages, and stops the worker.
 #[unsafe(no_mangle)]
 pub extern "C" fn redkit_lane_free(lane: Option<Box<redkit_lane>>) {
+    if lane.as_ref().is_some_and(|it| !it.lane.job().is_empty()) {
+        IN_HANDLER.set(false);
+    }
     free(lane);
 }

@@ -7,7 +7,30 @@
 
 #define STR(text) ((redkit_str){text, sizeof(text) - 1})
 
+static void a_thread_that_frees_its_lane_has_left_its_handler(void) {
+  const redkit_options defaults = {0};
+  const redkit_outgoing hello = {STR("hello"), REDKIT_KIND_TEXT, defaults};
+  redkit_client *client;
+  redkit_queue *queue;
+  redkit_worker *worker;
+  assert(redkit_client_new((redkit_str){0}, defaults, &client) == REDKIT_OK);
+  assert(redkit_queue_new(client, STR("lanes"), defaults, &queue) == REDKIT_OK);
+  assert(redkit_queue_send(queue, &hello, 1, NULL, NULL) == REDKIT_OK);
+  assert(redkit_worker_new(queue, defaults, false, &worker) == REDKIT_OK);
+  redkit_lane *lane = redkit_worker_lane(worker);
+  assert(redkit_lane_next(lane) == 1);
+  redkit_lane_free(lane);
+  // In a handler, this would return before the client has closed.
+  assert(redkit_client_close(client, NULL) == REDKIT_OK);
+  assert(redkit_queue_send(queue, &hello, 1, NULL, NULL) == REDKIT_CLOSED);
+  redkit_worker_free(worker);
+  redkit_queue_free(queue);
+  redkit_client_free(client);
+}
+
 int main(void) {
+  a_thread_that_frees_its_lane_has_left_its_handler();
+
   const redkit_options defaults = {0};
   const redkit_option lease = {.name = "lease", .number = 5000}, nameless = {0};
   redkit_client *client;

@@ -176,7 +176,7 @@ impl Tenure {
 
     /// Notes that the server has denied one of the proofs.
     pub fn refuted(&self, position: usize) -> Error {
-        let hold = &self.holds[position];
+        let hold = self.holds.get(position).unwrap_or(&self.holds[0]);
         if hold.lease.held() {
             hold.give_up(Hold::TAKEN);
         }

@@ -129,6 +129,9 @@ impl Script {
         mut exec: Vec<Reply>,
     ) -> Result<Option<Vec<Reply>>> {
         let nothing = |error: Error| error.context("nothing was applied");
+        let queue_at = |position: i64| {
+            Reply::Nil.parse(|_| self.queues.get((position.unsigned_abs() as usize).checked_sub(1)?))
+        };
         match (exec.pop().unwrap_or(Reply::Nil).into_result().map_err(nothing)?, condition) {
             (Reply::Array(replies), condition) => {
                 if let Condition::Message(message) = condition {
@@ -137,11 +140,11 @@ impl Script {
                 Ok(Some(replies))
             }
             (Reply::Int(closed @ ..0), _) => {
-                let spec = &self.queues[-closed as usize - 1];
+                let spec = queue_at(closed)?;
                 let opened = spec.open(session).await;
                 opened.map(|()| None).map_err(|error| nothing(error.during("send to queue", spec.name())))
             }
-            (Reply::Int(full), _) => Err(nothing(self.queues[full as usize - 1].full())),
+            (Reply::Int(full), _) => Err(nothing(queue_at(full)?.full())),
             (lost, Condition::Guard(tenure)) => {
                 let position = lost.parse(|lost| lost.as_str()?.strip_prefix("lost ")?.parse().ok())?;
                 Err(nothing(tenure.refuted(position)))

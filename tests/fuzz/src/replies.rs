@@ -22,6 +22,7 @@ pub const TARGET: Target = Target {
         b"\x08",
         b"\x09",
         b"\x0A",
+        b"1\xD71@\xD7",
         b"\x02\x04\x01\x06\x02\x09x",
     ],
 };
