@@ -32,7 +32,7 @@ BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
 TOOLS = ROOT / ".tools"
 
-DRIVER_TIMEOUT = 120
+DRIVER_TIMEOUT = 60
 
 Command = list[str | Path]
 

@@ -254,3 +254,25 @@ async fn a_dedupe_key_makes_an_unknown_outcome_safe_to_repeat() {
     let id = send().await.unwrap();
     assert_eq!((counts(&queue).await, next(&queue).await.id()), ([1, 0, 0, 0], id));
 }
+
+#[tokio::test]
+async fn threads_that_send_do_not_wait_for_each_others_replies() {
+    let rig = Rig::warm().await;
+    let (queue, direct) = (rig.proxied(LONG).await.queue("q").unwrap(), rig.client.queue("q").unwrap());
+    let threads = std::sync::Arc::new(redkit::seam::Blocking::default());
+    let send = || {
+        let (threads, op) = (threads.clone(), redkit::seam::op::send(&queue, "x".into()));
+        tokio::task::spawn_blocking(move || threads.finish(op).map(drop).unwrap())
+    };
+    send().await.unwrap();
+    let (trap, mut sends) = (rig.proxy.trap(RECEIPT, Fault::DelayReply), Vec::new());
+    for ready in 2..=4 {
+        sends.push(send());
+        until(async || counts(&direct).await[0] == ready).await;
+    }
+    trap.release();
+    for send in sends {
+        send.await.unwrap();
+    }
+    tokio::task::spawn_blocking(|| drop(threads)).await.unwrap();
+}

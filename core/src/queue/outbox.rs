@@ -18,7 +18,17 @@ use crate::{Error, ErrorKind, Result, locked};
 
 /// The ids of the messages that were accepted, and the messages for which there was no room.
 type Outcome = (Vec<MessageId>, Vec<Outgoing>);
-type Address = (runtime::Id, String);
+/// A runtime, a queue, and which of its outboxes.
+type Address = (runtime::Id, String, u8);
+
+/// How many outboxes a queue has for threads that block.
+const FOR_THREADS: u8 = 8;
+
+tokio::task_local! {
+    /// Set for a caller whose thread waits for the call. Its sends are in no order with any that are under way, so
+    /// they need not wait a round trip behind those.
+    pub static BLOCKS_ITS_THREAD: ();
+}
 
 struct Parcel {
     spec: Arc<Spec>,
@@ -63,19 +73,29 @@ impl Outboxes {
         };
         let share = self.allowance.admit(messages.iter().map(size).sum())?;
         let (answer, answered) = oneshot::channel();
-        let address = (runtime::Handle::current().id(), spec.keys.name.key.clone());
-        let mut opened = None;
-        locked(&self.open)
-            .entry(address)
-            .or_insert_with_key(|address| {
-                opened = Some(Outbox { session: session.clone(), address: Some(address.clone()) });
-                VecDeque::new()
-            })
-            .push_back(Parcel { spec: spec.clone(), messages, load, answer, _share: share });
-        opened.map(|outbox| tokio::spawn(outbox.run()));
+        let parcel = Parcel { spec: spec.clone(), messages, load, answer, _share: share };
+        if let Some(address) = self.deposit(parcel) {
+            tokio::spawn(Outbox { session: session.clone(), address: Some(address) }.run());
+        }
         answered
             .await
             .unwrap_or_else(|_| Err(Error::new(ErrorKind::OutcomeUnknown, "the runtime has shut down")))
+    }
+
+    /// Returns the outbox's address if this has opened it.
+    fn deposit(&self, parcel: Parcel) -> Option<Address> {
+        let mut address = (runtime::Handle::current().id(), parcel.spec.keys.name.key.clone(), 0);
+        let choices = BLOCKS_ITS_THREAD.try_with(|()| FOR_THREADS).unwrap_or(1);
+        let mut open = locked(&self.open);
+        for number in (0..choices).rev() {
+            address.2 = number;
+            if !open.contains_key(&address) {
+                open.insert(address.clone(), [parcel].into());
+                return Some(address);
+            }
+        }
+        open.entry(address).or_default().push_back(parcel);
+        None
     }
 
     /// Waits for the sends under way on this runtime.
@@ -83,7 +103,7 @@ impl Outboxes {
         let runtime = runtime::Handle::current().id();
         loop {
             let closed_one = self.closed_one.notified();
-            if !locked(&self.open).keys().any(|(owner, _)| *owner == runtime) {
+            if !locked(&self.open).keys().any(|(owner, ..)| *owner == runtime) {
                 return;
             }
             closed_one.await;
@@ -99,7 +119,8 @@ struct Outbox {
 
 impl Outbox {
     async fn run(mut self) {
-        let sender = format!("{}:outbox{}", self.session.id, runtime::Handle::current().id());
+        let Some((runtime, _, number)) = &self.address else { return };
+        let sender = format!("{}:outbox{runtime}.{number}", self.session.id);
         while let Some(parcels) = self.next_batch() {
             match self.send(&parcels, &sender).await {
                 Ok(ids) => {

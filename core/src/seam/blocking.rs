@@ -5,6 +5,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::{Op, Output};
 use crate::fork::PerProcess;
+use crate::queue::BLOCKS_ITS_THREAD;
 use crate::{Error, Result};
 
 /// How often a waiting caller is asked whether it has been interrupted.
@@ -29,7 +30,8 @@ impl Blocking {
                 Err(error) => return Ok(Err(error)),
             };
         loop {
-            if let Ok(result) = runtime.block_on(async { tokio::time::timeout(SLICE, &mut op).await }) {
+            let slice = async { tokio::time::timeout(SLICE, &mut op).await };
+            if let Ok(result) = runtime.block_on(BLOCKS_ITS_THREAD.scope((), slice)) {
                 return Ok(result);
             }
             if let Err(interruption) = interrupted() {
