@@ -55,14 +55,14 @@ def test_options_go_with_the_message(command, client):
 def test_lines_are_the_same_however_they_were_saved(command, saved, bodies, content):
     assert command(*SEND, "--file", saved(content.encode())) == "sent 2 messages\n"
     command(*SEND, "-", input=content.encode())
-    assert bodies() == ["a\t", " é"] * 2
+    command(*SEND, "--file", saved(content.encode("utf-16")))
+    assert bodies() == ["a\t", " é"] * 3
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b'1\r\n\r\n"caf\xe9"\r\n', "line 3: it is not UTF-8"),
-        ("1\n2\n".encode("utf-16"), "line 1: it is not UTF-8"),
         ("1\n2\n".encode("utf-16-le"), "line 1: it is not UTF-8"),
         (b'1\r{\r"a": 1}', "line 2: it is not JSON"),
     ],

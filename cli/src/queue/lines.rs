@@ -17,6 +17,11 @@ pub enum Kind {
     Bytes,
 }
 
+/// A file as UTF-8, if its byte order mark says UTF-16, which Excel and PowerShell write.
+pub fn saved<R: Read>(file: R) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).build(file)
+}
+
 fn decode(bytes: &[u8]) -> Result<&str> {
     match str::from_utf8(bytes) {
         // Editors start a file with this mark, so files that were joined have it on later lines too.

@@ -117,11 +117,12 @@ impl Send {
         let check = || -> Result<(Input, _)> {
             let (mut file, mut total) = (File::open(path)?, None);
             if !self.whole && file.metadata()?.is_file() {
-                let sizes = Lines::new(&file, self.kind).map(|batch| Ok(batch?.len() as u64));
+                let sizes = Lines::new(lines::saved(&file), self.kind).map(|batch| Ok(batch?.len() as u64));
                 total = Some(sizes.sum::<Result<u64>>()?);
                 file.rewind()?;
             }
-            Ok((Box::new(file), total))
+            let as_it_is = self.whole && self.kind == Some(Kind::Bytes);
+            Ok((if as_it_is { Box::new(file) } else { Box::new(lines::saved(file)) }, total))
         };
         check().map_err(|failure| failure.at(path.display()).and("nothing was sent"))
     }
