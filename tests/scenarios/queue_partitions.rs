@@ -233,3 +233,28 @@ async fn a_monitor_finds_queues_and_sees_their_activity() {
     let Activity { stats, workers, done, partitions, .. } = queue.activity().await.unwrap();
     assert_eq!((stats.ready, stats.active, workers, done, partitions), (3, 2, 1, 1, 3));
 }
+
+#[tokio::test]
+async fn a_batch_that_loses_one_partitions_lease_acks_nothing_of_another() {
+    let rig = Rig::single().await;
+    let queue = rig.client.queue_with("q", QueueOptions::default().partitions(2).lease(ms(1500))).unwrap();
+    let (given_up, handled) = (Log::new(), Log::new());
+    let logs = (given_up.clone(), handled.clone());
+    let _worker = queue.consume_batch(ConsumeOptions::default(), 50, move |job| {
+        let (given_up, handled) = logs.clone();
+        async move {
+            if given_up.all().is_empty() && job.iter().any(|one| text(one) != text(&job[0])) {
+                job.iter().for_each(|one| given_up.push(one.id()));
+                futures_util::future::select_all(job.iter().map(|one| Box::pin(one.ended()))).await;
+            } else {
+                job.iter().for_each(|one| handled.push(one.id()));
+            }
+            Ok(())
+        }
+    });
+    // Each half of a call goes to one partition, the same every time.
+    let halves = [["a"; 100], ["b"; 100]].concat();
+    until(async || queue.send_many(halves.clone()).await.map(|_| !given_up.all().is_empty()).unwrap()).await;
+    rig.call("DEL redkit:{q}:claims").await;
+    until(async || given_up.all().iter().any(|id| handled.all().contains(id))).await;
+}

@@ -60,7 +60,10 @@ impl Lane {
         if matches!(result, Err(Failure::Error(_))) && !self.job.is_empty() {
             self.tray.session.monitor.tallies.handler_errors.add(1);
         }
-        self.conclude(&result.into(), |state, took| state.pace.handled(took));
+        // A batch can span partitions, each with its own lease. A handler that lost one may have ended early.
+        let cut_short = result.is_ok() && self.job.len() > 1 && self.job.iter().any(Message::was_lost);
+        let outcome = if cut_short { Outcome::GiveBack } else { result.into() };
+        self.conclude(&outcome, |state, took| state.pace.handled(took));
     }
 
     /// Gives the messages back, with no attempt spent.

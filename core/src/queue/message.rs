@@ -241,6 +241,14 @@ impl Message {
         self.0.tray.update(|state| self.conclude(state, Outcome::Ack));
     }
 
+    pub(super) fn was_lost(&self) -> bool {
+        if self.0.settled.load(Ordering::SeqCst) {
+            self.0.settled_late.load(Ordering::SeqCst)
+        } else {
+            !self.held()
+        }
+    }
+
     /// Settles it, unless its handler already did.
     pub(super) fn conclude(&self, state: &mut State, outcome: Outcome) {
         self.0.settle(state, outcome, None);
