@@ -72,7 +72,7 @@ def svg(screen: pyte.Screen) -> str:
     shapes, border = [], ""
     for row in range(screen.lines):
         y, cells = MARGIN + row * HEIGHT, enumerate(screen.buffer[row][x] for x in range(COLUMNS))
-        letters = []
+        letters: list[tuple[str, int, int, str]] = []
         for column, cell in cells:
             x, colour = MARGIN + column * WIDTH, COLOURS.get(cell.fg, "#d1d7e0")
             if cell.data in BORDERS:
@@ -84,10 +84,11 @@ def svg(screen: pyte.Screen) -> str:
                 shapes.append(f'<rect {place} fill="{colour}"/>')
             elif cell.data != " ":
                 style = f'fill="{colour}"' + ' font-weight="bold"' * cell.bold
-                letters.append((style, str(x), cell.data))
-        for style, run in groupby(letters, lambda letter: letter[0]):
-            _, places, text = zip(*run, strict=True)
-            place = f'x="{" ".join(places)}" y="{y + 14}"'
+                # Letters with no space between them have the same second item.
+                letters.append((style, column - len(letters), x, cell.data))
+        for (style, _), word in groupby(letters, lambda letter: letter[:2]):
+            *_, places, text = zip(*word, strict=True)
+            place = f'x="{places[0]}" y="{y + 14}"'
             shapes.append(f"<text {place} {style}>{escape(''.join(text))}</text>")
     size = f'width="{COLUMNS * WIDTH + 2 * MARGIN}" height="{ROWS * HEIGHT + 2 * MARGIN}"'
     box = f"0 0 {COLUMNS * WIDTH + 2 * MARGIN} {ROWS * HEIGHT + 2 * MARGIN}"

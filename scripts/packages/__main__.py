@@ -33,6 +33,13 @@ def crates(folder: Path) -> None:
     install.try_command(folder / "bin/redkit")
 
 
+def sdist(folder: Path) -> None:
+    # Its files are dated long ago, so Cargo would take the checkout's build for theirs.
+    ours = [f"--package=redkit{part}" for part in ("", "-cli", "-python")]
+    run("cargo", "clean", "--release", *ours)
+    install.pip(build.sdist(OUT), folder)
+
+
 def c_archive(folder: Path) -> None:
     prefix = unpacked(build.c_archive(OUT), folder)
     install.cmake(prefix, folder)
@@ -44,7 +51,7 @@ KINDS: dict[str, Callable[[Path], None]] = {
     "wheel": lambda folder: install.pip(build.wheel(OUT), folder),
     "npm": lambda folder: install.npm(["--offline", *build.npm(OUT)], folder),
     "c": c_archive,
-    "sdist": lambda folder: install.pip(build.sdist(OUT), folder),
+    "sdist": sdist,
     "crates": crates,
 }
 

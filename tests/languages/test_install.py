@@ -19,6 +19,10 @@ def repository(tmp_path_factory):
         if (ROOT / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, copy / name)
+    # Each install compiles these again, and optimising them would be most of its time.
+    with (copy / ".cargo/config.toml").open("a") as config:
+        for part in ("", "-cli", "-python", "-node", "-c"):
+            print(f"[profile.release.package.redkit{part}]\nopt-level = 0", file=config)
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
     for command in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "Snapshot"]):
         run("git", *command, cwd=copy)

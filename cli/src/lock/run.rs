@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use redkit::{Client, ErrorKind, Guard, Lock, LockOptions};
 
@@ -42,7 +42,7 @@ pub struct Run {
     /// Lose the lock, and so stop the command, after this long
     #[arg(long, value_name = "DURATION", value_parser = text::duration)]
     max_hold: Option<Duration>,
-    /// After a loss, how long the command has from SIGTERM to SIGKILL [default: a thirtieth of the lease]
+    /// After a loss, how long the command has from SIGTERM to SIGKILL [default: up to a fortieth of the lease]
     #[arg(long, value_name = "DURATION", value_parser = text::duration)]
     grace: Option<Duration>,
     /// A label for operators [default: the program's name]
@@ -92,9 +92,10 @@ impl Run {
         }
     }
 
-    /// By default it fits in the twentieth of a lease by which a holder hears of a loss early.
-    fn grace(&self) -> Duration {
-        self.grace.unwrap_or(self.options().lease.min(self.max_hold.unwrap_or(Duration::MAX)) / 30)
+    /// A holder hears of an expiry a twentieth of its last grant early, and the default fits in that. The
+    /// first grant and the last before `max_hold` are shorter than the lease.
+    fn grace(&self, ran_for: Duration) -> Duration {
+        self.grace.unwrap_or(self.options().lease.min(ran_for) / 40)
     }
 
     async fn hold_and_run(&self, client: &Client) -> Result {
@@ -131,7 +132,7 @@ impl Run {
     async fn supervise(&self, guard: &Guard, mut ending: Signals) -> Result<Result> {
         let mut others = signals::listen(signals::OTHERS).map_err(failed)?;
         guard.check().map_err(|lost| Failure::new(lost).with_status(LOST))?;
-        let mut job = self.start(guard)?;
+        let (mut job, started) = (self.start(guard)?, Instant::now());
         loop {
             tokio::select! {
                 biased;
@@ -141,7 +142,7 @@ impl Run {
                 outcome = job.wait(|| guard.held()) => return Ok(outcome),
             }
         }
-        job.stop(self.grace()).await;
+        job.stop(self.grace(started.elapsed())).await;
         Err(Failure::new("the command was stopped, as the lock was lost").with_status(LOST))
     }
 }
