@@ -186,3 +186,8 @@ def test_readers_and_permits_are_shared_up_to_their_bounds(spawn, command, data)
     command(*RUN, "--read", *tries)
     command(*RUN, "--write", *tries, status=75)
     assert [lock["kind"] for lock in data("lock", "list")] == ["semaphore", "read-write"]
+
+
+def test_a_closed_stream_is_not_replaced_by_one_of_our_own_descriptors(hosted):
+    show = shlex.join([*hosted, *RUN, "--", "readlink", "/proc/self/fd/0", "/proc/self/fd/2"])
+    assert subprocess.check_output(f"{show} <&- 2>&-", shell=True) == b"/dev/null\n" * 2
