@@ -214,3 +214,20 @@ async fn when_replicas_vanish_the_default_goes_on_alone_and_a_strict_client_does
     assert_fails(strict.queue("q").unwrap().send("x").await, OutcomeUnknown, "replicas confirmed");
     assert_fails(strict.lock("x").unwrap().try_acquire().await, Unavailable, "replicas confirmed");
 }
+
+#[tokio::test]
+async fn a_large_message_is_sent_once_however_slowly_replicas_copy_it() {
+    let deployment = Deployment::start("replicas");
+    let (primary, replicas) = deployment.servers.split_first().unwrap();
+    let client = Client::new(&deployment.url, ClientOptions::default().replicas(1).timeout(LONG)).unwrap();
+    let queue = client.queue("q").unwrap();
+    until(async || queue.send("x").await.is_ok()).await;
+    replicas.iter().for_each(|replica| replica.signal("STOP"));
+    let resume = async {
+        until(async || primary.calls_of("hset") > 0).await;
+        tokio::time::sleep(ms(1000)).await;
+        replicas.iter().for_each(|replica| replica.signal("CONT"));
+    };
+    tokio::join!(queue.send(vec![7; 50 << 20]), resume).0.unwrap();
+    assert_eq!(primary.calls_of("hset"), 1);
+}

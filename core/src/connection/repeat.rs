@@ -44,7 +44,10 @@ impl Router {
             let refused = error.kind() == ErrorKind::Unavailable && error.server_code().is_some();
             if !(lost || refused) || Instant::now() + PAUSE * 2 >= end {
                 return Err(match unanswered {
-                    Some(first) if !lost => error.with_kind(ErrorKind::OutcomeUnknown).context(first),
+                    // The last copy had little time, so the first one's fate says more.
+                    Some(first) if !lost || first.message() != error.message() => {
+                        error.with_kind(ErrorKind::OutcomeUnknown).context(first)
+                    }
                     _ => error,
                 });
             }

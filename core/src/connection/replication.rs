@@ -8,6 +8,8 @@ use super::{Command, Endpoint, Patience, Reply};
 use crate::{Error, ErrorKind};
 
 const MAX_WAIT: Duration = Duration::from_millis(500);
+/// A large batch gets time to be copied at this pace. Sending it again would only put the replicas further behind.
+const BYTES_PER_MILLI: usize = 10_000;
 
 #[derive(Default)]
 enum Batch {
@@ -22,6 +24,7 @@ enum Batch {
 #[derive(Default)]
 pub struct Replication {
     batch: Batch,
+    bytes: usize,
     held: Vec<(Call, Vec<Reply>)>,
 }
 
@@ -34,8 +37,9 @@ impl Replication {
         self.held.iter().map(|(call, _)| call)
     }
 
-    pub fn add_to_batch(&mut self, patience: Patience) {
+    pub fn add_to_batch(&mut self, &Call { patience, ref request, .. }: &Call) {
         if patience.replicas > 0 {
+            self.bytes += request.len();
             self.batch = Batch::Open(match self.batch {
                 Batch::Open(others) => Patience {
                     silence: others.silence.min(patience.silence),
@@ -52,7 +56,8 @@ impl Replication {
     pub fn close_batch(&mut self) -> Option<(Command, Patience)> {
         let Batch::Open(patience) = self.batch else { return None };
         self.batch = Batch::Closed;
-        let limit = (patience.silence / 2).clamp(Duration::from_millis(1), MAX_WAIT);
+        let copying = Duration::from_millis((std::mem::take(&mut self.bytes) / BYTES_PER_MILLI) as u64);
+        let limit = (patience.silence / 2).clamp(Duration::from_millis(1), MAX_WAIT) + copying;
         Some((
             Command::new("WAIT").int(patience.replicas).int(limit.as_millis()),
             Patience { blocks: true, silence: patience.silence + limit, ..patience },

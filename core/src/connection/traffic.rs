@@ -208,7 +208,7 @@ impl<'a> Traffic<'a> {
                 ));
             }
         }
-        waiting.pop_front().inspect(|call| self.replication.add_to_batch(call.patience))
+        waiting.pop_front().inspect(|call| self.replication.add_to_batch(call))
     }
 
     fn read(&mut self, cx: &mut Context<'_>) -> io::Result<()> {

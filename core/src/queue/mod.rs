@@ -49,7 +49,9 @@ pub use json::Integers;
 pub use lane::Lane;
 pub use message::{Failure, Message};
 pub use options::{ConsumeOptions, Outgoing, QueueOptions, SendOptions};
-pub use outbox::{BLOCKS_ITS_THREAD, Outboxes};
+#[cfg(feature = "seam")]
+pub use outbox::BLOCKS_ITS_THREAD;
+pub use outbox::Outboxes;
 use partitions::Partitions;
 pub use partitions::Spec;
 pub use snapshot::{Death, Snapshot};
