@@ -266,3 +266,15 @@ async fn a_send_of_a_large_body_leaves_the_reads_watched_until_the_commit() {
     // Every EXEC ends the watch, so another before the commit's would leave a gap for a rival's write.
     assert_eq!(rig.deployment.servers[0].calls_of("exec"), runs.get());
 }
+
+#[tokio::test]
+async fn a_commit_with_an_ack_counts_only_once_a_replica_has_it() {
+    let deployment = Deployment::start("replicas");
+    let client = Client::new(&deployment.url, ClientOptions::default().replicas(1)).unwrap();
+    let queue = client.queue("q").unwrap();
+    queue.send_many(["confirmed", "unconfirmed"]).await.unwrap();
+    next(&queue).await.transaction(add_one).await.unwrap();
+    let message = next(&queue).await;
+    deployment.servers[1..].iter().for_each(|replica| replica.signal("STOP"));
+    assert_fails(message.transaction(add_one).await, OutcomeUnknown, "0 of 1 replicas");
+}

@@ -191,7 +191,8 @@ impl Attempts {
         }
         let calls = &self.session.calls;
         calls.discover().await?;
-        let sends_any = !sends.is_empty();
+        // The consumer goes on to ack the message by itself, so a failover must not undo only the writes.
+        let must_last = !sends.is_empty() || matches!(condition, Condition::Message(_));
         let script =
             if scripted { Some(Script::new(&self.session, condition, &writes, sends).await?) } else { None };
         // Large bodies go inside the one MULTI, since any EXEC ends the watch.
@@ -212,10 +213,10 @@ impl Attempts {
         }
 
         let slot = locked(&self.slot).slot();
-        if sends_any {
+        if must_last {
             calls.recent_survey(slot).await?;
         }
-        let footing = sends_any.then(|| calls.footing(slot));
+        let footing = must_last.then(|| calls.footing(slot));
         let bytes = request.len();
         let sent = self.exchange(request, footing.as_ref().map_or(0, |footing| footing.replicas)).await;
         let replies = match atomic::outcome(sent, bytes) {
