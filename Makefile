@@ -16,7 +16,7 @@ DEPLOYMENTS := sentinel tls-cluster
 PORTABLE := lock:: lock_faults:: lock_family:: cache:: bloom:: limiter:: queue:: queue_features:: queue_model:: queue_partitions:: pipeline:: pubsub::
 
 .PHONY: build demo test test-servers bench lint format generate tools \
-	torture models fuzz soak dist portability picture reference \
+	bench-scale torture models fuzz soak dist portability picture reference \
 	build-python build-node build-c build-examples test-rust test-deployments test-node test-python
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
@@ -29,13 +29,19 @@ build: build-python build-node build-c build-examples
 demo: build
 	@$(RUN) python examples/red-packet/run.py
 
-test: lint test-rust test-deployments test-node test-python torture
+# The scenarios mostly wait, so the bindings are built meanwhile.
+test: lint
+	$(MAKE) test-rust test-deployments & nice $(MAKE) build; built=$$?; wait $$! && exit $$built
+	$(MAKE) test-node test-python torture
 
 test-servers: tools
 	scripts/test-servers
 
-bench: build
+bench: build-python build-node build-c
 	$(RUN) python bench/run.py $(ROWS)
+
+bench-scale: build-python
+	$(RUN) python bench/scale.py
 
 # ARGS="--seed 7 --seconds 300 cluster"
 torture: build-python build-node build/torture/driver
@@ -141,4 +147,5 @@ format: tools
 
 generate: tools
 	$(RUN) python -m generate
+	$(RUN) python bench/chart.py
 	REDKIT_GENERATE=1 cargo test --locked --package redkit-c
