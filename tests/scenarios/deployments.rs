@@ -231,3 +231,17 @@ async fn a_large_message_is_sent_once_however_slowly_replicas_copy_it() {
     tokio::join!(queue.send(vec![7; 50 << 20]), resume).0.unwrap();
     assert_eq!(primary.calls_of("hset"), 1);
 }
+
+#[tokio::test]
+async fn a_message_is_delivered_only_once_a_replica_has_its_claim() {
+    let deployment = Deployment::start("replicas");
+    let options = ClientOptions::default().replicas(1).timeout(ms(1500));
+    let queue = Client::new(&deployment.url, options).unwrap().queue("q").unwrap();
+    until(async || queue.send("x").await.is_ok()).await;
+    let signal = |name| deployment.servers[1..].iter().for_each(|replica| replica.signal(name));
+    signal("STOP");
+    let refusal = queue.receive(ms(100)).await.map(|message| message.map(|it| it.id())).unwrap_err();
+    assert!(refusal.message().contains("replicas confirmed"), "{refusal}");
+    signal("CONT");
+    until(async || queue.receive(ms(100)).await.is_ok_and(|it| it.is_some_and(|it| it.attempt() == 1))).await;
+}

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::Spec;
 use super::changes::{Changes, Outcome};
 use super::holdings::{Holdings, Place};
-use crate::connection::{Router, script};
+use crate::connection::{Durability, Router, script};
 use crate::session::Session;
 use crate::{ErrorKind, Reply, Result};
 
@@ -93,6 +93,8 @@ impl Courier {
             (keys.receipt(&self.holdings.token), changes.encode(), self.holdings.manifest());
         let (rate, per) = options.rate_limit.filter(|_| !order.unhindered).unwrap_or_default();
         let own = [&keys.leases, &keys.claims, &keys.dead, &receipt, &keys.paused, &keys.rate, &keys.done];
+        // A primary that has been replaced would hand out a group's messages in an order of its own.
+        let durability = if order.want > 0 { Durability::Replicas } else { Durability::Primary };
         let answer = router.run_once(keys.name.slot, budget, |attempt| {
             keys.invoke(&EXCHANGE, &own, changes.keys())
                 .arg(&self.holdings.token)
@@ -112,6 +114,7 @@ impl Courier {
                 .int(self.spec.share(rate))
                 .millis(per)
                 .int(changes.acked)
+                .kept_by(durability)
         });
         let reply = answer
             .await
