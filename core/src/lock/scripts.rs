@@ -14,12 +14,12 @@ use crate::{Command, Reply, Result};
 mod lua {
     use super::script;
 
-    script!(pub ACQUIRE_SOLE = "lua/parties.lua", "lua/fence.lua", "lua/acquire_free.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/acquire.lua");
-    script!(pub RELEASE_SOLE = "lua/parties.lua", "lua/release_free.lua", "lua/fence.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/release.lua");
+    script!(pub ACQUIRE_SOLE = "lua/parties.lua", "lua/fence.lua", "lua/acquire_free_mutex.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/acquire.lua");
+    script!(pub RELEASE_SOLE = "lua/parties.lua", "lua/release_free_mutex.lua", "lua/fence.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/release.lua");
     script!(pub RENEW_SOLE = "lua/holder.lua", "lua/sole.lua", "lua/renew.lua");
-    script!(pub ACQUIRE_SHARED = "lua/parties.lua", "lua/fence.lua", "lua/terms.lua", "lua/shared.lua", "lua/line.lua", "lua/acquire.lua");
-    script!(pub RELEASE_SHARED = "lua/parties.lua", "lua/fence.lua", "lua/terms.lua", "lua/shared.lua", "lua/line.lua", "lua/release.lua");
-    script!(pub RENEW_SHARED = "lua/holder.lua", "lua/shared.lua", "lua/renew.lua");
+    script!(pub ACQUIRE_SHARED = "lua/parties.lua", "lua/fence.lua", "lua/terms.lua", "lua/layout.lua", "lua/acquire_free_shared.lua", "lua/shared.lua", "lua/line.lua", "lua/acquire.lua");
+    script!(pub RELEASE_SHARED = "lua/parties.lua", "lua/layout.lua", "lua/release_free_shared.lua", "lua/fence.lua", "lua/terms.lua", "lua/shared.lua", "lua/line.lua", "lua/release.lua");
+    script!(pub RENEW_SHARED = "lua/holder.lua", "lua/layout.lua", "lua/shared.lua", "lua/renew.lua");
 }
 
 /// Lua that defines `holds_lock`, for a transaction's commit.

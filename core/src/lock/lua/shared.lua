@@ -1,10 +1,5 @@
--- Who holds a semaphore or a read-write lock: its key is a hash, which lives as long as the longest lease.
--- sole.lua describes the functions.
---
---   '#'              the number of permits, how many are in use, and bounds on when the first and last leases end
---   a holder's key   when its lease ends, its weight, and then its record
+-- Who holds a semaphore or a read-write lock. Follows layout.lua; sole.lua describes the functions.
 
-local TOTALS, HOLD = '>dddd', '>dd'
 local now, capacity = server_time(), tonumber(permits)
 local used, first_end, last_end, saved_end = 0, math.huge, 0, 0
 local holds, added, removed = {}, {}, {}
