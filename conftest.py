@@ -1,6 +1,7 @@
 """Fixtures for the Python binding's tests and for those that cross languages."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -10,6 +11,10 @@ import pytest
 
 import redkit
 import throwaway
+
+# A shell's background job ignores these, and so would the processes that tests send them to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture
