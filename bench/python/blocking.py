@@ -1,6 +1,7 @@
 """Single calls that block, made by as many threads as the job is wide."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -96,13 +97,11 @@ def bloom_add(job: Job) -> Call:
     known, conflict = open_filter(job), import_module("redis").WatchError
 
     def call(number: int) -> bool:
-        # pottery watches the filter as it adds, so its callers conflict.
+        # pottery watches the filter in every call, so its callers conflict.
         while True:
-            try:
+            with suppress(conflict):
                 known.add(number)
-            except conflict:
-                continue
-            return number % KEYS > 0 or number in known
+                return number % KEYS > 0 or number in known
 
     return call
 
