@@ -17,6 +17,7 @@ mod replies;
 pub mod testing;
 pub mod worker;
 
-/// A batch of calls frees its many small allocations together, which is the system allocator's slow case.
+/// A batch of calls frees its many small allocations together, which is glibc's slow case.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
