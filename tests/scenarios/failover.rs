@@ -155,6 +155,9 @@ async fn survives_a_frozen_primary(kind: &str) {
         let frozen = deployment.servers.remove(deployment.primary_of("x").unwrap());
         frozen.signal("STOP");
         wait_until(|| deployment.primary_of("x").is_some());
+        // Until then a second replica could confirm a write for it, which docs/deployment.md lists as a loss.
+        let follows_it = format!("master_port:{}\r", frozen.port);
+        wait_until(|| !deployment.servers.iter().any(|it| it.ask("INFO replication").contains(&follows_it)));
         frozen.signal("CONT");
         wait_until(|| frozen.ask("INFO replication").contains("master_link_status:up"));
         deployment.servers.push(frozen);
