@@ -148,6 +148,11 @@ impl Error {
         Self { message: format!("{context}: {}", self.message).into(), ..self }
     }
 
+    /// For a call whose task ended without answering it.
+    pub(crate) fn runtime_gone() -> Self {
+        Self::new(ErrorKind::OutcomeUnknown, "the runtime has shut down")
+    }
+
     /// Names the operation. Debug formatting keeps control characters in a name out of terminals.
     pub(crate) fn during(self, doing: &str, name: &str) -> Self {
         self.context(format_args!("{doing} {name:?}"))

@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use super::Spec;
 use super::scripts::{Change, Contender};
 use crate::connection::{Answer, Router};
-use crate::{Error, ErrorKind, Reply, Result, locked};
+use crate::{Error, Reply, Result, locked};
 
 const MAX_BATCH: usize = 64;
 /// A caller looks only among this many of the latest batches.
@@ -46,9 +46,7 @@ impl Merges {
         if let Some(batch) = self.place(change, Member { contender: contender.clone(), standing, answer }) {
             tokio::spawn(batch.run(router.clone()));
         }
-        answered
-            .await
-            .unwrap_or_else(|_| Err(Error::new(ErrorKind::OutcomeUnknown, "the runtime has shut down")))
+        answered.await.unwrap_or_else(|_| Err(Error::runtime_gone()))
     }
 
     /// Returns the member's batch, if that is new.

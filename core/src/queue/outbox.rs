@@ -14,7 +14,7 @@ use super::send::{Batch, Load, prepare};
 use super::{MessageId, Outgoing, Spec};
 use crate::allowance::{Allowance, Share};
 use crate::session::Session;
-use crate::{Error, ErrorKind, Result, locked};
+use crate::{Error, Result, locked};
 
 /// The ids of the messages that were accepted, and the messages for which there was no room.
 type Outcome = (Vec<MessageId>, Vec<Outgoing>);
@@ -77,9 +77,7 @@ impl Outboxes {
         if let Some(address) = self.deposit(parcel) {
             tokio::spawn(Outbox { session: session.clone(), address: Some(address) }.run());
         }
-        answered
-            .await
-            .unwrap_or_else(|_| Err(Error::new(ErrorKind::OutcomeUnknown, "the runtime has shut down")))
+        answered.await.unwrap_or_else(|_| Err(Error::runtime_gone()))
     }
 
     /// Returns the outbox's address if this has opened it.
