@@ -295,13 +295,22 @@ fn a_transaction_commits_only_while_its_guard_holds() {
 #[tokio::test]
 async fn concurrent_calls_on_one_semaphore_share_requests_and_survive_lost_replies() {
     let rig = Rig::single().await;
-    let lock = permits(&rig.proxied(LONG).await, 150, 2);
-    lock.acquire().await.unwrap().release().await.unwrap();
+    let client = rig.proxied(LONG).await;
+    // Counted where all fit, as those refused after a lost reply clean up in the background.
+    let roomy = permits(&client, 200, 2);
+    roomy.acquire().await.unwrap().release().await.unwrap();
     let (before, trap) = (rig.script_calls(), rig.proxy.trap(":line", Fault::LoseReply));
+    let all = join_all((0..100).map(|_| roomy.try_acquire())).await;
+    assert!(trap.has_sprung() && rig.script_calls() - before < 10);
+    for guard in all {
+        guard.unwrap().unwrap().release().await.unwrap();
+    }
+
+    let (lock, trap) = (permits(&client, 150, 2), rig.proxy.trap(":line", Fault::LoseReply));
     let tries = join_all((0..100).map(|_| lock.try_acquire())).await;
     let guards: Vec<_> = tries.into_iter().filter_map(Result::unwrap).collect();
     let fences: std::collections::HashSet<_> = guards.iter().map(Guard::fence).collect();
-    assert!(trap.has_sprung() && rig.script_calls() - before < 10);
+    assert!(trap.has_sprung());
     assert_eq!((fences.len(), rig.client.inspect_lock("x").await.unwrap().holders.len()), (75, 75));
 
     rig.proxy.trap(":line", Fault::LoseReply);
