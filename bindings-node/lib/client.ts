@@ -40,7 +40,7 @@ export interface ClientOptions {
   poolIdle?: number;
   /** How long one waits for a free connection, in ms. Default: 5000. */
   poolWait?: number;
-  /** How many replicas must have a grant, a renewal or a send. Default: one, if there are any. */
+  /** How many replicas must have a write. Default: all with Sentinel or Cluster, else one if any. */
   replicas?: number;
   /** A lock or a message that is held for this long, in ms, is reported. Default: 600 000. */
   warnAfter?: number;

@@ -32,8 +32,8 @@ pub struct ClientOptions {
     pub pool_idle: usize,
     /// How long one waits for a free connection. Default: 5 s.
     pub pool_wait: Duration,
-    /// How many replicas must have a grant, a renewal or a send before it counts. Default: one, where the
-    /// primary has any.
+    /// How many replicas must have a grant, a renewal or a send before it counts. Default: all under Sentinel
+    /// or on a Cluster, and otherwise one, where the primary has any.
     pub replicas: Option<usize>,
     /// A lock or a message that is held for this long is reported, and its worker is stuck. Default: 10 minutes.
     pub warn_after: Duration,

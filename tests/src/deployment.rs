@@ -3,6 +3,8 @@ use tempfile::TempDir;
 
 use crate::{Server, Stall, contains, wait_until};
 
+const CLUSTER_NODE: &str = "cluster-enabled yes\ncluster-node-timeout 1500\n";
+
 /// Real servers on loopback, set up as users deploy them.
 pub struct Deployment {
     pub url: String,
@@ -49,6 +51,28 @@ fn await_replicas(primary: &Server, count: usize) {
     wait_until(|| primary.ask("INFO replication").matches("state=online").count() == count);
 }
 
+fn following(primary: &Server) -> String {
+    format!("replicaof 127.0.0.1 {}", primary.public_port())
+}
+
+fn meet(server: &Server, others: &[Server]) {
+    for other in others {
+        server.ask(&format!("CLUSTER MEET 127.0.0.1 {} {}", other.public_port(), other.public_bus_port()));
+    }
+}
+
+fn assign(replica: &Server, primary: &Server) {
+    wait_until(|| replica.ask(&format!("CLUSTER REPLICATE {}", primary.id())).starts_with("+OK"));
+}
+
+fn await_cluster(servers: &[Server]) {
+    let is_settled = |server: &Server| {
+        server.ask("CLUSTER INFO").contains("cluster_state:ok")
+            && server.ask("CLUSTER NODES").matches("slave").count() == servers.len() - 3
+    };
+    wait_until(|| servers.iter().all(is_settled));
+}
+
 impl Deployment {
     /// `single`, `tls`, `replicas`, `sentinel`, `cluster` or `tls-cluster`.
     pub fn start(kind: &str) -> Self {
@@ -68,13 +92,20 @@ impl Deployment {
     }
 
     /// `single`, `sentinel` or `cluster`, with every server [proxied](Server::proxied), and one replica for
-    /// each primary that can fail over. `config` goes to the servers that hold data.
+    /// each primary that can fail over; or `sentinel-2` or `cluster-2`, where the first primary has two.
+    /// `config` goes to the servers that hold data.
     pub fn proxied(kind: &str, config: &str) -> Self {
         let start = |own: &str| Server::proxied(&format!("{config}\n{own}"));
         match kind {
             "single" => Self::of(vec![start("")]),
             "sentinel" => Self::replicated(1, start).watched(Server::proxied),
             "cluster" => Self::cluster(start),
+            "sentinel-2" => Self::replicated(2, start).watched(Server::proxied),
+            "cluster-2" => {
+                let mut deployment = Self::cluster(start);
+                deployment.add_replica(0, config);
+                deployment
+            }
             other => panic!("no proxied deployment is called {other:?}"),
         }
     }
@@ -93,8 +124,7 @@ impl Deployment {
 
     fn replicated(count: usize, start: impl Fn(&str) -> Server) -> Self {
         let primary = start("");
-        let follow = format!("replicaof 127.0.0.1 {}", primary.public_port());
-        let replicas: Vec<_> = (0..count).map(|_| start(&follow)).collect();
+        let replicas: Vec<_> = (0..count).map(|_| start(&following(&primary))).collect();
         await_replicas(&primary, count);
         Self::of([primary].into_iter().chain(replicas).collect())
     }
@@ -115,8 +145,7 @@ impl Deployment {
 
     /// Three primaries, each with a third of the slots and one replica.
     fn cluster(start: impl Fn(&str) -> Server) -> Self {
-        let servers: Vec<_> =
-            (0..6).map(|_| start("cluster-enabled yes\ncluster-node-timeout 1500\n")).collect();
+        let servers: Vec<_> = (0..6).map(|_| start(CLUSTER_NODE)).collect();
         for (index, server) in servers.iter().enumerate() {
             server.ask(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
             let slots: Vec<_> =
@@ -126,24 +155,26 @@ impl Deployment {
                 .for_each(|slots| drop(server.ask(&format!("CLUSTER ADDSLOTS {}", slots.join(" ")))));
         }
         for (index, server) in servers.iter().enumerate() {
-            for other in &servers[..index] {
-                server.ask(&format!(
-                    "CLUSTER MEET 127.0.0.1 {} {}",
-                    other.public_port(),
-                    other.public_bus_port()
-                ));
-            }
+            meet(server, &servers[..index]);
         }
-        for (primary, replica) in servers.iter().zip(&servers[3..]) {
-            wait_until(|| replica.ask(&format!("CLUSTER REPLICATE {}", primary.id())).starts_with("+OK"));
-        }
+        servers.iter().zip(&servers[3..]).for_each(|(primary, replica)| assign(replica, primary));
         servers[..3].iter().for_each(|primary| await_replicas(primary, 1));
-        let is_settled = |server: &Server| {
-            server.ask("CLUSTER INFO").contains("cluster_state:ok")
-                && server.ask("CLUSTER NODES").matches("slave").count() == 3
-        };
-        wait_until(|| servers.iter().all(is_settled));
+        await_cluster(&servers);
         Self::of(servers)
+    }
+
+    /// Gives a [proxied](Self::proxied) primary a second replica.
+    pub fn add_replica(&mut self, primary: usize, config: &str) {
+        let (primary, is_cluster) = (&self.servers[primary], self.sentinels.is_empty());
+        let own = if is_cluster { CLUSTER_NODE.into() } else { following(primary) };
+        let replica = Server::proxied(&format!("{config}\n{own}"));
+        if is_cluster {
+            meet(&replica, &self.servers);
+            assign(&replica, primary);
+        }
+        await_replicas(primary, 2);
+        self.servers.push(replica);
+        if is_cluster { await_cluster(&self.servers) } else { self.await_watchers() }
     }
 
     /// Waits until the Sentinels, if any, know enough of each other and the replicas to fail over.
@@ -160,6 +191,14 @@ impl Deployment {
         wait_until(|| self.sentinels.iter().all(knows_all));
     }
 
+    /// Whether the Sentinels, if any, all name this server as the primary.
+    pub fn has_agreed_on(&self, primary: &Server) -> bool {
+        let port = format!("\r\n{}\r\n", primary.public_port());
+        self.sentinels
+            .iter()
+            .all(|it| it.ask("AUTH watch\r\nSENTINEL GET-MASTER-ADDR-BY-NAME main").contains(&port))
+    }
+
     /// The position of a server that takes writes to `key` now, if there is one.
     pub fn primary_of(&self, key: &str) -> Option<usize> {
         // It changes nothing, but only a primary with the key's slot accepts it.
@@ -169,7 +208,9 @@ impl Deployment {
     /// Cuts the links between these servers and Sentinels, which are [proxied](Self::proxied), and all the
     /// others. `is_client` tells by its first bytes which connections to leave alone.
     pub fn split(&self, side: &[&Server], is_client: fn(&[u8]) -> bool) -> Vec<Stall> {
-        let (names, mut cuts) = (Vec::from_iter(side.iter().filter_map(|server| server.name())), Vec::new());
+        let names =
+            side.iter().flat_map(|server| server.name().into_iter().chain([server.name_as_replica()]));
+        let (names, mut cuts) = (Vec::from_iter(names), Vec::new());
         for server in self.servers.iter().chain(&self.sentinels) {
             let is_inside = side.iter().any(|inside| inside.port == server.port);
             for proxy in server.front.iter().chain(&server.bus) {
@@ -186,11 +227,7 @@ impl Deployment {
 
     /// Moves the slot of `key` to another primary of a Cluster, `at_once` keys at a time.
     pub fn migrate(&self, key: &str, at_once: usize) {
-        let mut primaries: Vec<_> = self
-            .servers
-            .iter()
-            .filter(|server| server.ask("INFO replication").contains("role:master"))
-            .collect();
+        let mut primaries: Vec<_> = self.servers.iter().filter(|server| server.is_primary()).collect();
         let source = &self.servers[self.primary_of(key).unwrap()];
         let place = primaries.iter().position(|primary| primary.port == source.port).unwrap();
         primaries.rotate_left(place + 1);

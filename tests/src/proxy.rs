@@ -2,13 +2,13 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 
 use crate::trap::{Fault, Stage, Trap};
 
-/// How much of a connection's first request is kept to tell whose it is. A password fits, and so does the
-/// name that a Sentinel or a Cluster's node gives its peers.
+/// How much of a connection's first requests is kept to tell whose it is. A password fits, and so does the
+/// name that a server gives its peers.
 const OPENING: usize = 128;
 
 type Picker = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
@@ -135,7 +135,7 @@ struct Pipe {
     shared: Arc<Mutex<Shared>>,
     /// The trap that waits for the next reply.
     caught: Mutex<Option<Arc<Trap>>>,
-    opening: OnceLock<Vec<u8>>,
+    opening: Mutex<Vec<u8>>,
 }
 
 enum Next {
@@ -172,7 +172,11 @@ impl Pipe {
     fn carry(&self, mut from: &TcpStream, pass: impl Fn(&mut [u8]) -> Next) {
         let (mut buffer, mut next) = (vec![0; 1 << 20], Next::Carry);
         while let Ok(count @ 1..) = from.read(&mut buffer) {
-            self.opening.get_or_init(|| buffer[..count.min(OPENING)].into());
+            if std::ptr::eq(from, &self.client) {
+                let mut opening = self.opening.lock().unwrap();
+                let room = OPENING - opening.len();
+                opening.extend_from_slice(&buffer[..count.min(room)]);
+            }
             self.sit_out_stalls();
             if self.shared.lock().unwrap().cut {
                 next = Next::Swallow;
@@ -188,9 +192,9 @@ impl Pipe {
     }
 
     fn sit_out_stalls(&self) {
-        let Some(opening) = self.opening.get() else { return };
+        let opening = self.opening.lock().unwrap().clone();
         let mut shared = self.shared.lock().unwrap();
-        while shared.stalls.iter().any(|picks| picks(opening)) {
+        while !opening.is_empty() && shared.stalls.iter().any(|picks| picks(&opening)) {
             shared = shared.healed.clone().wait(shared).unwrap();
         }
     }

@@ -150,6 +150,22 @@ impl Server {
         self.bus.as_ref().map(|_| self.id())
     }
 
+    /// What it says of itself when it connects to its primary.
+    pub fn name_as_replica(&self) -> String {
+        let port = if self.bus.is_some() { self.port } else { self.public_port() };
+        format!("listening-port\r\n$5\r\n{port}")
+    }
+
+    /// A field of `INFO replication`.
+    pub fn replication(&self, name: &str) -> Option<String> {
+        let all = self.ask("INFO replication");
+        all.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.into()))
+    }
+
+    pub fn is_primary(&self) -> bool {
+        self.replication("role").is_some_and(|role| role == "master")
+    }
+
     /// How often it has run a command.
     pub fn calls_of(&self, command: &str) -> u64 {
         let stats = self.ask("INFO commandstats");

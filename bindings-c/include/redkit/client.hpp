@@ -26,7 +26,7 @@ struct ClientOptions {
   std::optional<int> pool_idle{};
   // How long one waits for a free connection. Default: 5 s.
   std::optional<Duration> pool_wait{};
-  // How many replicas must have a grant, a renewal or a send. Default: one, if there are any.
+  // How many replicas must have a write. Default: all with Sentinel or Cluster, else one if any.
   std::optional<int> replicas{};
   // A lock or a message that is held for this long is reported. Default: 10 minutes.
   std::optional<Duration> warn_after{};

@@ -14,6 +14,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use super::dial::Line;
+use super::replication::Shortfall;
 use super::traffic::Traffic;
 use super::{Endpoint, Node, Reply, Request};
 use crate::allowance::{Allowance, MAX_WAITING_BYTES, Share, weight};
@@ -86,8 +87,8 @@ pub struct Broken {
     pub replies: Vec<Reply>,
     /// How many of its bytes may have reached the server.
     pub written: usize,
-    /// It ran, on a primary of this epoch, and too few replicas confirmed it.
-    pub unconfirmed: Option<u64>,
+    /// It ran, and too few replicas confirmed it.
+    pub unconfirmed: Option<Box<Shortfall>>,
 }
 
 /// For a request that was never sent.
@@ -137,7 +138,13 @@ pub struct Link {
 impl Link {
     pub(super) fn spawn(endpoint: Arc<Endpoint>, node: Arc<Node>) -> Self {
         let (calls, incoming) = mpsc::unbounded_channel();
-        let backlog = Backlog { incoming, waiting: VecDeque::new(), dropped: false, unswept: 0 };
+        let backlog = Backlog {
+            entrance: calls.downgrade(),
+            incoming,
+            waiting: VecDeque::new(),
+            dropped: false,
+            unswept: 0,
+        };
         Self {
             calls,
             allowance: Allowance::default(),
@@ -171,6 +178,7 @@ impl Link {
 
 /// The calls of which no byte has been written.
 pub(super) struct Backlog {
+    entrance: mpsc::WeakUnboundedSender<Call>,
     incoming: mpsc::UnboundedReceiver<Call>,
     pub waiting: VecDeque<Call>,
     pub dropped: bool,
@@ -249,7 +257,7 @@ async fn drive(endpoint: Arc<Endpoint>, node: Arc<Node>, mut backlog: Backlog) {
         if let Some(cause) = broke.take() {
             endpoint.monitor.reconnected(&line.address, cause);
         }
-        let mut traffic = Traffic::new(&endpoint, &node, line, epoch);
+        let mut traffic = Traffic::new(&endpoint, &node, line, epoch, backlog.entrance.clone());
         match poll_fn(|cx| traffic.poll(cx, &mut backlog)).await {
             Ok(()) => return,
             Err(cause) => traffic.abandon(broke.insert(cause), &mut backlog),

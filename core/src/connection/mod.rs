@@ -1,7 +1,7 @@
 //! Talking to the server. Features know only a [`Router`]: send to this slot, or borrow for it.
 
-mod alone;
 mod cluster;
+mod confirmation;
 mod dial;
 mod endpoint;
 #[cfg(any(test, feature = "fuzz"))]
@@ -10,6 +10,7 @@ mod link;
 mod listener;
 mod node;
 mod pool;
+mod quorum;
 mod repeat;
 mod replication;
 mod reply;

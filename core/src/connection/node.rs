@@ -12,6 +12,7 @@ pub struct Node {
     /// Grows whenever the sockets that are open to it should be replaced.
     epoch: AtomicU64,
     pub(super) survey: Mutex<Option<Survey>>,
+    pub(super) surveying: tokio::sync::Mutex<()>,
     /// The last attempt to connect has not succeeded.
     pub(super) troubled: AtomicBool,
 }
@@ -22,6 +23,7 @@ impl Node {
             address: Mutex::new(address),
             epoch: AtomicU64::new(0),
             survey: Mutex::new(None),
+            surveying: tokio::sync::Mutex::new(()),
             troubled: AtomicBool::new(false),
         }
     }

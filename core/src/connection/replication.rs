@@ -1,19 +1,23 @@
 //! Holding back replies until replicas have the writes. One `WAIT` serves all the calls of a batch, and
 //! the next batch gathers while it is out.
 
+use std::sync::{Arc, Weak};
 use std::time::Duration;
+
+use tokio::sync::mpsc::WeakUnboundedSender;
+use tokio::sync::oneshot;
 
 use super::link::{Broken, Call};
 use super::{Command, Endpoint, Patience, Reply};
+use crate::lease::Moment;
 use crate::{Error, ErrorKind};
 
-const MAX_WAIT: Duration = Duration::from_millis(500);
-/// A large batch gets time to be copied at this pace. Sending it again would only put the replicas further behind.
+/// After this a caller looks whether the replicas are still there, and then waits on.
+const MAX_WAIT: Duration = Duration::from_millis(250);
+/// A large batch gets time to be copied at this pace.
 const BYTES_PER_MILLI: usize = 10_000;
 
-#[derive(Default)]
 enum Batch {
-    #[default]
     Empty,
     /// With the patience of its most impatient call.
     Open(Patience),
@@ -21,14 +25,44 @@ enum Batch {
     Closed,
 }
 
-#[derive(Default)]
+/// How a write fared that too few replicas confirmed.
+pub struct Shortfall {
+    pub(super) confirmed: usize,
+    pub(super) at: Moment,
+    /// Of the primary that it ran on.
+    pub(super) epoch: u64,
+    /// The way to its link, for as long as its socket lasts.
+    socket: Weak<WeakUnboundedSender<Call>>,
+}
+
+impl Shortfall {
+    /// Asks once more, with no second write. `None` if its socket has gone, as `WAIT` says nothing of another's writes.
+    pub(super) async fn wait_again(&self, patience: Patience) -> Option<Result<(), Box<Self>>> {
+        let (request, (answer, answered)) = ((&Command::new("PING")).into(), oneshot::channel());
+        self.socket
+            .upgrade()?
+            .upgrade()?
+            .send(Call { request, patience: patience.same_socket(), answer })
+            .ok()?;
+        match answered.await.ok().filter(|_| self.socket.strong_count() > 0)? {
+            Ok(replies) => matches!(replies[..], [Reply::Status(_)]).then_some(Ok(())),
+            Err(broken) => broken.unconfirmed.map(Err),
+        }
+    }
+}
+
 pub struct Replication {
+    socket: Arc<WeakUnboundedSender<Call>>,
     batch: Batch,
     bytes: usize,
     held: Vec<(Call, Vec<Reply>)>,
 }
 
 impl Replication {
+    pub fn new(entrance: WeakUnboundedSender<Call>) -> Self {
+        Self { socket: Arc::new(entrance), batch: Batch::Empty, bytes: 0, held: Vec::new() }
+    }
+
     pub fn is_waiting(&self) -> bool {
         matches!(self.batch, Batch::Closed)
     }
@@ -77,23 +111,25 @@ impl Replication {
     }
 
     fn release(&mut self, endpoint: &Endpoint, epoch: u64, wanted: usize, outcome: &Reply) {
-        let shortfall = match outcome {
+        let (confirmed, at) = (outcome.as_count().map(|count| count as usize), Moment::now());
+        let why_not = match outcome {
             Reply::Error(refusal) if endpoint.do_without_wait(refusal) => None,
             Reply::Error(refusal) => Some(format!("replicas could not be asked to confirm it: {refusal}")),
-            count => count
-                .as_count()
-                .filter(|&count| count < wanted as u64)
+            _ => confirmed
+                .filter(|&count| count < wanted)
                 .map(|count| format!("{count} of {wanted} replicas confirmed it")),
         };
         self.batch = Batch::Empty;
         for (call, replies) in self.held.drain(..) {
-            let _ = call.answer.send(match &shortfall {
+            let shortfall =
+                |confirmed| Shortfall { confirmed, at, epoch, socket: Arc::downgrade(&self.socket) };
+            let _ = call.answer.send(match &why_not {
                 None => Ok(replies),
                 Some(why) => Err(Broken {
                     error: Error::new(ErrorKind::OutcomeUnknown, why),
                     replies,
                     written: usize::MAX,
-                    unconfirmed: Some(epoch),
+                    unconfirmed: confirmed.map(shortfall).map(Box::new),
                 }),
             });
         }

@@ -31,7 +31,6 @@ pub struct Router {
     /// Keeps the first calls in order while they wait to learn whether this is a Cluster.
     gate: tokio::sync::Mutex<()>,
     at_gate: AtomicUsize,
-    pub(super) surveying: tokio::sync::Mutex<()>,
 }
 
 struct AtGate<'a>(&'a AtomicUsize);
@@ -44,14 +43,13 @@ impl Drop for AtGate<'_> {
 
 impl Router {
     pub fn new(endpoint: Arc<Endpoint>) -> Self {
-        let (gate, at_gate, surveying) = Default::default();
+        let (gate, at_gate) = Default::default();
         Self {
             pool: Pool::new(endpoint.clone()),
             endpoint,
             links: Mutex::new(Some(Vec::new())),
             gate,
             at_gate,
-            surveying,
         }
     }
 

@@ -118,8 +118,9 @@ impl<'a> Invocation<'a> {
             Some(before) => Request::joined(&[before.clone(), self.request(verb, script)]),
             None => self.request(verb, script),
         };
-        match router.go_on_alone(slot, router.send(slot, request, patience.replicated(replicas)).await).await
-        {
+        let sent = router.send(slot, request, patience.replicated(replicas)).await;
+        let give_up = (self.durability == Durability::Replicas).then_some(patience.connect_by);
+        match router.see_confirmed(slot, sent, give_up).await {
             Err(broken) if broken.unconfirmed.is_some() && self.durability == Durability::ReplicasIfAble => {
                 Ok(broken.replies)
             }

@@ -1,45 +1,67 @@
 //! Asking Sentinels about the primary.
 
-use super::dial::first_answers;
+use std::time::Duration;
+
+use super::dial::{first_answers, within};
 use super::endpoint::field;
+use super::quorum::Testimony;
 use super::url::{Address, Sentinel};
 use super::{Command, Endpoint, Reply};
 use crate::Result;
+
+/// The states of a failover in which the new primary has taken over.
+const PROMOTED: [&str; 2] = ["reconf_slaves", "update_config"];
 
 fn address_of(instance: &Reply) -> Option<Address> {
     Some(Address::Tcp { host: field(instance, "ip")?.into(), port: field(instance, "port")?.parse().ok()? })
 }
 
-fn has_flag(instance: &Reply, flags: [&str; 2]) -> bool {
+fn has_flag(instance: &Reply, flags: &[&str]) -> bool {
     field(instance, "flags").is_none_or(|own| flags.iter().any(|flag| own.contains(flag)))
+}
+
+fn number(instance: &Reply, name: &str) -> Option<u64> {
+    field(instance, name)?.parse().ok()
 }
 
 /// The primary and its replicas, as one Sentinel sees them.
 struct View {
     from: Address,
+    /// Grows with each failover.
+    epoch: Option<u64>,
+    sentinels: usize,
     primary: Reply,
-    replicas: Reply,
+    replicas: Vec<Reply>,
 }
 
 impl View {
-    fn number(&self, name: &str) -> Option<usize> {
-        field(&self.primary, name)?.parse().ok()
+    fn new(from: Address, mut primary: Reply, replicas: &Reply) -> Self {
+        let (epoch, others) = (number(&primary, "config-epoch"), number(&primary, "num-other-sentinels"));
+        let mut replicas = replicas.as_array().unwrap_or_default().to_vec();
+        // The Sentinel that leads a failover lists the old primary until every replica follows the new one.
+        let has_switched = field(&primary, "failover-state").is_some_and(|state| PROMOTED.contains(&state));
+        let is_promoted = |replica: &&mut Reply| has_switched && has_flag(replica, &["promoted"]);
+        if let Some(promoted) = replicas.iter_mut().find(is_promoted) {
+            std::mem::swap(&mut primary, promoted);
+        }
+        Self { from, epoch, sentinels: others.unwrap_or(0) as usize + 1, primary, replicas }
     }
 
-    fn replicas(&self) -> &[Reply] {
-        self.replicas.as_array().unwrap_or_default()
-    }
-
-    /// How many replicas could take over, or `None` if it doubts that `primary` is the primary.
-    fn promotable(&self, primary: &Address) -> Option<usize> {
+    fn testimony(&self, primary: &Address) -> Testimony {
+        let own = &self.primary;
         let follows = |replica: &&Reply| {
-            !has_flag(replica, ["_down", "disconnected"])
-                && field(replica, "master-port") == field(&self.primary, "port")
-                && field(replica, "master-host") == field(&self.primary, "ip")
+            !has_flag(replica, &["_down", "disconnected"])
+                && field(replica, "master-port") == field(own, "port")
+                && field(replica, "master-host") == field(own, "ip")
         };
         // Just after a failover Sentinel has yet to reconnect, which is no doubt about the primary.
-        (address_of(&self.primary)? == *primary && !has_flag(&self.primary, ["_down", "failover"]))
-            .then(|| self.replicas().iter().filter(follows).count())
+        let is_sure = address_of(own).as_ref() == Some(primary) && !has_flag(own, &["_down", "failover"]);
+        let is_in_touch = !has_flag(own, &["disconnected"]) && number(own, "last-ping-sent") == Some(0);
+        Testimony {
+            known: self.replicas.len(),
+            promotable: is_sure.then(|| self.replicas.iter().filter(follows).count()),
+            silence: number(own, "last-ok-ping-reply").filter(|_| is_in_touch).map(Duration::from_millis),
+        }
     }
 }
 
@@ -57,7 +79,7 @@ impl Endpoint {
         let ask = |from: Address| async move {
             let mut line = self.dialer.dial(&from, sentinel.credentials.clone()).await?;
             let primary = line.ask(about(sentinel, "MASTER")).await?;
-            Ok(View { from, primary, replicas: line.ask(about(sentinel, "REPLICAS")).await? })
+            Ok(View::new(from, primary, &line.ask(about(sentinel, "REPLICAS")).await?))
         };
         let views = first_answers(self.timeout, addresses, enough, ask).await;
         views.map_err(|error| error.context(format_args!("ask Sentinel for {:?}", sentinel.service)))
@@ -67,7 +89,7 @@ impl Endpoint {
     async fn follow(&self, sentinel: &Sentinel) -> Result<(Address, Vec<View>)> {
         let addresses = &self.server.addresses;
         let mut views = self.ask_sentinels(sentinel, addresses, addresses.len() / 2 + 1).await?;
-        views.sort_by_key(|view| std::cmp::Reverse(view.number("config-epoch")));
+        views.sort_by_key(|view| std::cmp::Reverse(view.epoch));
         let primary = views[0].primary.parse(address_of)?;
         self.seed.move_to(primary.clone());
         Ok((primary, views))
@@ -78,31 +100,30 @@ impl Endpoint {
         self.follow(sentinel).await.map(drop)
     }
 
-    /// Follows the primary. Returns how many of its replicas could take over, or `None` if that is in doubt.
+    /// The Sentinels that one of them knows, since the URL need not name them all.
+    async fn peers_of(&self, sentinel: &Sentinel, address: &Address) -> Result<Vec<Address>> {
+        let listed = within(self.timeout, address, async {
+            let mut line = self.dialer.dial(address, sentinel.credentials.clone()).await?;
+            line.ask(about(sentinel, "SENTINELS")).await
+        });
+        Ok(listed.await?.as_array().unwrap_or_default().iter().filter_map(address_of).collect())
+    }
+
+    /// Follows the primary, which can account for so many replicas.
     ///
-    /// A Sentinel that is cut off with the primary sees no replica either. So it takes half of them, which
+    /// A Sentinel that is cut off with the primary misses the same replicas. So it takes half of them, which
     /// leaves too few to promote one.
-    pub(super) async fn replicas_by_sentinel(&self) -> Result<Option<usize>> {
-        let Some(sentinel) = &self.server.sentinel else { return Ok(None) };
+    pub(super) async fn ask_sentinels_about_replicas(&self, accounted: usize) -> Result<Testimony> {
+        let Some(sentinel) = &self.server.sentinel else { return Ok(Testimony::default()) };
         let (primary, mut views) = self.follow(sentinel).await?;
-        let all = views[0].number("num-other-sentinels").unwrap_or(0) + 1;
-        let half = if views[0].replicas().is_empty() { 1 } else { all.div_ceil(2) };
+        let half = if views[0].replicas.len() <= accounted { 1 } else { views[0].sentinels.div_ceil(2) };
         if views.len() < half {
-            // The URL need not name them all.
             views.truncate(1);
-            let list = |address: Address| async move {
-                self.dialer
-                    .dial(&address, sentinel.credentials.clone())
-                    .await?
-                    .ask(about(sentinel, "SENTINELS"))
-                    .await
-            };
-            let listed = first_answers(self.timeout, &[views[0].from.clone()], 1, list).await?;
-            let others =
-                Vec::from_iter(listed[0].as_array().unwrap_or_default().iter().filter_map(address_of));
-            views.extend(self.ask_sentinels(sentinel, &others, half - 1).await?);
+            let others = self.peers_of(sentinel, &views[0].from).await.unwrap_or_default();
+            views.extend(self.ask_sentinels(sentinel, &others, half - 1).await.unwrap_or_default());
         }
-        let most = views.iter().try_fold(0, |most, view| Some(view.promotable(&primary)?.max(most)));
-        Ok(most.filter(|_| views.len() >= half))
+        let heard =
+            views.iter().map(|view| view.testimony(&primary)).reduce(Testimony::and).unwrap_or_default();
+        Ok(if views.len() >= half { heard } else { heard.unconfirmed() })
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::quorum::{Quorum, Roll};
 use super::{Command, Endpoint, Node, Reply, Request, Router, Slot};
 use crate::lease::Moment;
 use crate::monitor::Kind;
@@ -12,12 +13,12 @@ use crate::{Error, ErrorKind, Result, locked};
 /// `fence.lua` has it too.
 const CLOCK_BOUND: Duration = Duration::from_secs(5);
 const REFRESH: Duration = Duration::from_secs(4);
-/// For a primary that can fail over and has no replica, since one is likely on its way.
+/// For a primary that can fail over and lacks a replica, since one is likely on its way.
 const EAGER_REFRESH: Duration = Duration::from_secs(1);
-/// How long after a refresh is due others may still take it that a primary has no replica.
+/// How long after a refresh is due others may still go by the old count of replicas.
 const GRACE: Duration = Duration::from_secs(1);
-/// A replica reports each second. One that has not for this many has vanished.
-const MAX_LAG_SECONDS: u64 = 2;
+/// After this long, one more replica may have come, and taken over while the others still follow.
+const ABSENCE: Duration = Duration::from_secs(15);
 
 /// What a feature keeps on the server.
 #[derive(Clone, Copy)]
@@ -37,13 +38,12 @@ enum Evicts {
 pub struct Survey {
     server_millis: u64,
     /// When the reply came, which makes the estimate of the server's clock err on the early side.
-    received: Moment,
+    pub(super) received: Moment,
     refresh_at: Moment,
     evicts: Evicts,
-    /// How many replicas must have a write before it counts.
-    pub replicas: usize,
+    quorum: Quorum,
     /// After this, a replica could have come and taken over unseen.
-    pub(super) trusted_until: Moment,
+    trusted_until: Moment,
 }
 
 /// What a server has turned out to lack. Each is logged once.
@@ -59,8 +59,17 @@ impl Survey {
         self.server_millis + self.received.elapsed().as_millis() as u64
     }
 
-    pub(super) fn shows_it_alone(&self) -> bool {
-        self.replicas == 0 && Moment::now() < self.trusted_until
+    /// How many replicas must have a write before it counts.
+    pub(super) fn replicas(&self) -> usize {
+        self.quorum.replicas
+    }
+
+    pub(super) fn is_trusted(&self) -> bool {
+        Moment::now() < self.trusted_until
+    }
+
+    fn is_recent(&self) -> bool {
+        self.is_trusted() || (self.replicas() > 0 && self.received.elapsed() < ABSENCE)
     }
 
     fn endangers(&self, keeps: Keeps) -> bool {
@@ -81,17 +90,6 @@ fn eviction(info: &str) -> Option<Evicts> {
     })
 }
 
-/// How many replicas are keeping up, and how many are still fetching their first copy.
-fn replicas(info: &str) -> Option<(usize, usize)> {
-    field(info, "connected_slaves")?;
-    let listed = info.lines().filter(|line| line.starts_with("slave") && line.contains(",state="));
-    let (online, syncing): (Vec<_>, Vec<_>) = listed.partition(|line| line.contains(",state=online"));
-    let lag = |line: &str| {
-        line.split(',').find_map(|part| part.strip_prefix("lag=")?.parse().ok()).unwrap_or(0_u64)
-    };
-    Some((online.iter().filter(|line| lag(line) <= MAX_LAG_SECONDS).count(), syncing.len()))
-}
-
 impl Endpoint {
     pub(super) fn forget_survey(&self, slot: Slot) {
         locked(&self.node(slot).survey).take();
@@ -104,7 +102,7 @@ impl Endpoint {
 
     /// Whether a write to this slot may not count until it has been confirmed.
     pub fn may_await_replicas(&self, slot: Slot) -> bool {
-        locked(&self.node(slot).survey).is_none_or(|survey| !survey.shows_it_alone())
+        locked(&self.node(slot).survey).is_none_or(|survey| survey.replicas() > 0 || !survey.is_trusted())
     }
 
     /// Says whether to go on without `WAIT`, which the server has refused.
@@ -122,36 +120,32 @@ impl Endpoint {
         able
     }
 
-    /// A primary that has lost sight of its replicas may itself be the one that is cut off, so it goes on
-    /// alone only if those who could replace it see no replica either.
-    async fn replicas_to_await(&self, node: &Node, info: &str, before: Option<Survey>) -> usize {
-        if let Some(strict) = self.options.replicas {
-            return strict;
-        }
-        let Some((live, syncing)) = replicas(info).filter(|_| !self.notes.no_wait.load(Ordering::Relaxed))
-        else {
-            return 0;
+    async fn quorum(&self, node: &Node, info: &str, before: Option<Survey>) -> Quorum {
+        let roll = Roll::read(info).filter(|_| !self.notes.no_wait.load(Ordering::Relaxed));
+        let (Some(roll), None) = (roll, self.options.replicas) else {
+            return Quorum::of(self.options.replicas.unwrap_or(0));
         };
-        if live > 0 || before.is_some_and(|before| before.shows_it_alone()) {
-            return live.min(1);
-        }
-        if self.is_managed() {
-            let seen = if self.is_cluster() {
-                self.replicas_by_cluster(node).await
+        let recent = before.filter(Survey::is_recent).map(|recent| recent.quorum);
+        let mut quorum = Quorum::present(&roll, recent, self.is_managed());
+        if self.is_managed() && recent.is_none_or(|recent| quorum.replicas < recent.replicas) {
+            let accounted = quorum.accounted(&roll);
+            let heard = if self.is_cluster() {
+                self.ask_cluster_about(node, accounted).await
             } else {
-                self.replicas_by_sentinel().await
+                self.ask_sentinels_about_replicas(accounted).await
             };
-            if !matches!(seen, Ok(Some(promotable)) if promotable <= syncing) {
-                return 1;
-            }
+            let last_count = before.filter(|_| heard.is_err()).map(|before| Quorum::of(before.replicas()));
+            quorum = quorum.judged(&roll, heard.unwrap_or_default(), recent.or(last_count), Moment::now());
         }
-        if before.is_some_and(|before| before.replicas > 0) {
+        if before.is_some_and(|before| quorum.replicas < before.replicas()) {
             let address = node.address().to_string();
-            let message =
-                format!("{address} has lost its replicas; locks and messages now depend on it alone");
+            let message = match quorum.replicas {
+                0 => format!("{address} has lost its replicas; locks and messages now depend on it alone"),
+                left => format!("{address} has a replica that is away or behind, and goes on with {left}"),
+            };
             self.monitor.report(Kind::ServerUnsafe, &address, message);
         }
-        0
+        quorum
     }
 }
 
@@ -160,17 +154,18 @@ impl Router {
     pub async fn survey(&self, slot: Slot) -> Result<Survey> {
         self.discover().await?;
         let (endpoint, node) = (&self.endpoint, self.endpoint.node(slot));
+        let epoch = node.epoch();
         let [memory, replication] =
             ["memory", "replication"].map(|section| Command::new("INFO").arg(section));
         let mut replies =
             self.read(slot, Request::of(&[&memory, &replication, &Command::new("TIME")])).await?;
-        let (received, epoch, before) = (Moment::now(), node.epoch(), *locked(&node.survey));
+        let (received, before) = (Moment::now(), *locked(&node.survey));
         let server_millis = replies.pop().unwrap_or(Reply::Nil).into_result()?.parse(|time| {
             let [seconds, micros] = time.as_array()? else { return None };
             Some(seconds.as_count()? * 1000 + micros.as_count()? / 1000)
         })?;
         let info: String = replies.iter().filter_map(Reply::as_str).collect();
-        if (eviction(&info).is_none() || replicas(&info).is_none())
+        if (eviction(&info).is_none() || Roll::read(&info).is_none())
             && !endpoint.notes.no_info.swap(true, Ordering::Relaxed)
         {
             endpoint.monitor.report(Kind::ServerUnsafe, &node.address().to_string(),
@@ -179,18 +174,13 @@ impl Router {
             );
         }
         let evicts = eviction(&info).filter(|_| !endpoint.options.allow_eviction).unwrap_or(Evicts::Nothing);
-        let replicas = endpoint.replicas_to_await(&node, &info, before).await;
-        let fresh_for = if replicas == 0 && endpoint.is_managed() { EAGER_REFRESH } else { REFRESH };
+        let quorum = endpoint.quorum(&node, &info, before).await;
+        let fresh_for = if endpoint.is_managed() && quorum.expects_more() { EAGER_REFRESH } else { REFRESH };
         let (refresh_at, trusted_until) = (received + fresh_for, received + fresh_for + GRACE);
-        let survey = Survey { server_millis, received, refresh_at, evicts, replicas, trusted_until };
+        let survey = Survey { server_millis, received, refresh_at, evicts, quorum, trusted_until };
         // What was learnt about a primary that has just been replaced must not count.
-        let current = node.epoch() == epoch;
-        *locked(&node.survey) = current.then_some(survey);
-        Ok(if current {
-            survey
-        } else {
-            Survey { replicas: replicas.max(endpoint.options.replicas.unwrap_or(1)), ..survey }
-        })
+        *locked(&node.survey) = (node.epoch() == epoch).then_some(survey);
+        Ok(survey)
     }
 
     pub async fn recent_survey(&self, slot: Slot) -> Result<Survey> {

@@ -11,6 +11,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
+use tokio::sync::mpsc::WeakUnboundedSender;
 use tokio::time::{Instant, Sleep, sleep};
 
 use super::dial::Line;
@@ -61,6 +62,7 @@ impl<'a> Traffic<'a> {
         node: &'a Node,
         Line { socket, credentials, .. }: Line,
         epoch: u64,
+        entrance: WeakUnboundedSender<Call>,
     ) -> Self {
         let (in_flight, tick) = (VecDeque::new(), Box::pin(sleep(TICK)));
         Self {
@@ -68,7 +70,7 @@ impl<'a> Traffic<'a> {
             node,
             epoch,
             credentials,
-            replication: Replication::default(),
+            replication: Replication::new(entrance),
             socket,
             in_flight,
             parts: VecDeque::new(),

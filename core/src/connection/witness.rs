@@ -1,52 +1,67 @@
-//! Asking a Cluster whether a primary that sees no replica could be replaced.
+//! Asking a Cluster whether a primary that misses a replica could be replaced by it.
+
+use std::time::Duration;
 
 use super::cluster::{Shard, shards_of};
 use super::dial::first_answers;
+use super::quorum::Testimony;
 use super::url::Address;
 use super::{Endpoint, Node, Reply};
 use crate::Result;
 
 const QUESTIONS: [&str; 2] = ["SLOTS", "NODES"];
+/// A member pings some other at least this often, so its latest answer tells its time to within that.
+const PING_PERIOD: Duration = Duration::from_secs(1);
 
-/// A primary's replicas, as one member sees them.
-struct Testimony {
-    known: usize,
-    promotable: usize,
+/// A line of `CLUSTER NODES`.
+struct Member<'a> {
+    id: &'a str,
+    primary_id: &'a str,
+    is_healthy: bool,
+    owes_pong: bool,
+    /// In milliseconds since 1970.
+    last_pong: u64,
 }
 
-/// `None` if the member doubts the primary itself.
+fn member(line: &str) -> Option<Member<'_>> {
+    let [id, _, flags, primary_id, ping, pong, _, link, ..] = Vec::from_iter(line.split(' '))[..] else {
+        return None;
+    };
+    let is_healthy = !flags.split(',').any(|flag| flag.starts_with("fail")) && link == "connected";
+    Some(Member { id, primary_id, is_healthy, owes_pong: ping != "0", last_pong: pong.parse().ok()? })
+}
+
+/// `None` if the witness takes another for the primary.
 fn testimony(shards: &[Shard], nodes: &Reply, primary: &Address) -> Option<Testimony> {
     let id = &shards.iter().find(|shard| shard.members[0] == *primary)?.primary_id;
-    // A line is: id, address, flags, its primary's id, two times, epoch, link state, slots.
-    let lines = nodes.as_str()?.lines().map(|line| line.split(' ').collect::<Vec<_>>());
-    let lines = Vec::from_iter(lines.filter(|line| line.len() > 7));
-    let is_healthy = |line: &&Vec<&str>| {
-        !line[2].split(',').any(|flag| flag.starts_with("fail")) && line[7] == "connected"
-    };
-    let replicas = || lines.iter().filter(|line| line[3] == id);
-    let testimony =
-        Testimony { known: replicas().count(), promotable: replicas().filter(is_healthy).count() };
-    lines.iter().filter(is_healthy).any(|line| line[0] == id).then_some(testimony)
+    let members = Vec::from_iter(nodes.as_str()?.lines().filter_map(member));
+    let replicas = || members.iter().filter(|member| member.primary_id == id);
+    let primary = members.iter().find(|member| member.id == id)?;
+    let since_pong = members.iter().map(|member| member.last_pong).max()? - primary.last_pong;
+    Some(Testimony {
+        known: replicas().count(),
+        promotable: primary.is_healthy.then(|| replicas().filter(|replica| replica.is_healthy).count()),
+        silence: (!primary.owes_pong).then(|| Duration::from_millis(since_pong).saturating_add(PING_PERIOD)),
+    })
 }
 
 impl Endpoint {
-    /// How many of a primary's replicas could take over, or `None` if that is in doubt.
+    /// The primary can account for so many replicas.
     ///
-    /// A member that is cut off with the primary sees no replica either. So it takes half of the primaries,
+    /// A member that is cut off with the primary misses the same replicas. So it takes half of the primaries,
     /// this one included, which leaves too few votes to promote one.
-    pub(super) async fn replicas_by_cluster(&self, node: &Node) -> Result<Option<usize>> {
+    pub(super) async fn ask_cluster_about(&self, node: &Node, accounted: usize) -> Result<Testimony> {
         let primary = &node.address();
         if self.cluster.load().as_ref().is_some_and(|map| map.members.iter().all(|member| member == primary))
         {
-            return Ok(Some(0));
+            return Ok(Testimony { known: 0, promotable: Some(0), silence: Some(Duration::ZERO) });
         }
         let (asked, replies) = self.ask_a_member(Some(primary), &QUESTIONS).await?;
         let shards = replies[0].parse(|slots| shards_of(slots, &asked))?;
-        if shards.iter().all(|shard| shard.members[0] != *primary) {
+        let Some(first) = testimony(&shards, &replies[1], primary) else {
             // It has been replaced.
-            return self.adopt_slots(&replies[0], &asked).map(|()| None);
-        }
-        let Some(first) = testimony(&shards, &replies[1], primary) else { return Ok(None) };
+            return self.adopt_slots(&replies[0], &asked).map(|()| Testimony::default());
+        };
         let mut voters = Vec::new();
         for Shard { members, .. } in &shards {
             if members[0] != *primary && !voters.contains(&members[0]) {
@@ -54,16 +69,16 @@ impl Endpoint {
             }
         }
         let needed = voters.len() / 2;
-        if first.promotable == first.known || needed == 0 {
-            return Ok(Some(first.promotable));
+        if first.known <= accounted || needed == 0 {
+            return Ok(first);
         }
         let ask = |voter: Address| async move {
             let replies = self.ask_member(&voter, &QUESTIONS).await?;
-            Ok(testimony(&replies[0].parse(|slots| shards_of(slots, &voter))?, &replies[1], primary))
+            let shards = replies[0].parse(|slots| shards_of(slots, &voter))?;
+            Ok(testimony(&shards, &replies[1], primary).unwrap_or_default())
         };
-        let heard = first_answers(self.timeout, &voters, needed, ask).await?;
-        let most =
-            heard.iter().try_fold(first.promotable, |most, one| Some(one.as_ref()?.promotable.max(most)));
-        Ok(most.filter(|_| heard.len() >= needed))
+        let heard = first_answers(self.timeout, &voters, needed, ask).await.unwrap_or_default();
+        let all = heard.iter().copied().fold(first, Testimony::and);
+        Ok(if heard.len() >= needed { all } else { all.unconfirmed() })
     }
 }

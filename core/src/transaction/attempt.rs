@@ -126,6 +126,7 @@ impl Attempts {
     /// reason, a redirection counts as a broken connection.
     async fn exchange(&self, request: Request, replicas: usize) -> Result<Vec<Reply>, Broken> {
         let (Session { calls, endpoint, .. }, slot) = (&*self.session, locked(&self.slot).slot());
+        let give_up = Some(Instant::now() + endpoint.timeout);
         let (pending, node) = {
             let mut watching = self.watching.lock().await;
             let (borrowed, patience) = match &mut *watching {
@@ -134,7 +135,7 @@ impl Attempts {
             };
             (borrowed.send(request, patience.replicated(replicas)), borrowed.node().clone())
         };
-        let replies = calls.go_on_alone(slot, pending.outcome().await).await?;
+        let replies = calls.see_confirmed(slot, pending.outcome().await, give_up).await?;
         match replies.iter().find_map(|reply| endpoint.refusal(&node, reply).and(reply.as_error())) {
             Some(refused) => {
                 Err(refused.clone().with_kind(ErrorKind::Unavailable).of_broken_connection().into())

@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use redkit_torture::{Plan, Program, run};
 
-const TOPOLOGIES: [&str; 3] = ["single", "sentinel", "cluster"];
-const USAGE: &str = "usage: redkit-torture [--seed N] [--seconds N] [single] [sentinel] [cluster]";
+/// With `-2`, a primary has two replicas. The first three run unless others are named.
+const TOPOLOGIES: [&str; 5] = ["single", "sentinel-2", "cluster", "sentinel", "cluster-2"];
+const USAGE: &str = "usage: redkit-torture [--seed N] [--seconds N] [single | sentinel[-2] | cluster[-2]]...";
 
 fn drivers() -> Vec<Program> {
     let own = std::env::current_exe().unwrap().display().to_string();
@@ -37,7 +38,7 @@ fn plans(args: &[String]) -> Option<Vec<Plan>> {
             topology => topologies.push(TOPOLOGIES.into_iter().find(|&known| known == topology)?),
         }
     }
-    let topologies = if topologies.is_empty() { TOPOLOGIES.into() } else { topologies };
+    let topologies = if topologies.is_empty() { TOPOLOGIES[..3].into() } else { topologies };
     println!("torture: --seed {seed} --seconds {seconds} {}", topologies.join(" "));
     let plan = |topology| Plan::new(seed, topology, Duration::from_secs(seconds), drivers());
     Some(topologies.into_iter().map(plan).collect())

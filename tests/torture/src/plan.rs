@@ -14,7 +14,7 @@ pub const PATIENCE: Duration = Duration::from_secs(40);
 pub struct Plan {
     /// Decides every choice of the workload and the faults. How they interleave is up to the machine.
     pub seed: u64,
-    /// `single`, `sentinel` or `cluster`.
+    /// As [`Deployment::proxied`](redkit_tests::Deployment::proxied) names it.
     pub topology: String,
     /// How long faults go on. Each kind of fault of a server strikes once, even if that takes longer.
     pub duration: Duration,

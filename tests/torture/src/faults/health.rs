@@ -18,32 +18,23 @@ pub fn prepare(deployment: &Deployment) {
     deployment.await_watchers();
 }
 
-fn info(server: &Server, name: &str) -> Option<String> {
-    let all = server.ask("INFO replication");
-    all.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.into()))
+/// The positions of the replicas that are connected to this primary.
+pub fn replicas_of(deployment: &Deployment, primary: &Server) -> Vec<usize> {
+    let follows = |server: &Server| {
+        server.replication("master_port") == Some(primary.public_port().to_string())
+            && server.replication("master_link_status").is_some_and(|status| status == "up")
+    };
+    (0..deployment.servers.len()).filter(|&index| follows(&deployment.servers[index])).collect()
 }
 
-pub fn is_primary(server: &Server) -> bool {
-    info(server, "role").is_some_and(|role| role == "master")
-}
-
-/// The position of a replica that is connected to this primary.
-pub fn replica_of(deployment: &Deployment, primary: &Server) -> Option<usize> {
-    deployment.servers.iter().position(|server| {
-        info(server, "master_port") == Some(primary.public_port().to_string())
-            && info(server, "master_link_status").is_some_and(|status| status == "up")
-    })
-}
-
-fn sentinel_agrees(sentinel: &Server, primary: &Server) -> bool {
+fn sentinel_agrees(sentinel: &Server, primary: &Server, replica_count: usize) -> bool {
     let [main, replicas] =
         ["MASTER", "REPLICAS"].map(|what| ask_sentinel(sentinel, &format!("SENTINEL {what} main")));
     let port = format!("\r\n{}\r\n", primary.public_port());
+    let of_each = [&*port, "flags\r\n$5\r\nslave\r\n", "master-link-status\r\n$2\r\nok"];
     main.contains(&port)
         && main.contains("flags\r\n$6\r\nmaster\r\n")
-        && replicas.contains(&port)
-        && replicas.contains("flags\r\n$5\r\nslave\r\n")
-        && replicas.contains("master-link-status\r\n$2\r\nok")
+        && of_each.iter().all(|text| replicas.matches(text).count() >= replica_count)
 }
 
 fn cluster_agrees(servers: &[Server]) -> bool {
@@ -65,16 +56,17 @@ fn is_whole(deployment: &Deployment, primaries: &[usize]) -> bool {
     if servers.len() == 1 {
         return servers[0].ask("DBSIZE").starts_with(':');
     }
-    let offset =
-        |server: &Server| info(server, "master_repl_offset").and_then(|offset| offset.parse::<u64>().ok());
-    let is_followed = |primary: &Server| {
-        let written = offset(primary);
-        info(primary, "slave0").is_some_and(|replica| replica.contains("state=online"))
-            && replica_of(deployment, primary).is_some_and(|replica| offset(&servers[replica]) >= written)
+    let offset = |server: &Server| server.replication("master_repl_offset")?.parse::<u64>().ok();
+    let followers = |&primary: &usize| {
+        let (written, replicas) = (offset(&servers[primary]), replicas_of(deployment, &servers[primary]));
+        let online = servers[primary].ask("INFO replication").matches("state=online").count();
+        replicas.into_iter().filter(|&replica| offset(&servers[replica]) >= written).count().min(online)
     };
-    primaries.len() == servers.len() / 2
-        && primaries.iter().all(|&primary| is_followed(&servers[primary]))
-        && sentinels.iter().all(|sentinel| sentinel_agrees(sentinel, &servers[primaries[0]]))
+    primaries.len() == if sentinels.is_empty() { 3 } else { 1 }
+        && primaries.iter().map(followers).sum::<usize>() == servers.len() - primaries.len()
+        && sentinels
+            .iter()
+            .all(|sentinel| sentinel_agrees(sentinel, &servers[primaries[0]], servers.len() - 1))
         && (!sentinels.is_empty() || cluster_agrees(servers))
 }
 
@@ -84,7 +76,7 @@ pub fn await_whole(deployment: &Deployment) -> Vec<usize> {
     let (servers, mut primaries) = (&deployment.servers, Vec::new());
     wait_until(|| {
         std::thread::sleep(std::time::Duration::from_millis(20));
-        primaries = (0..servers.len()).filter(|&index| is_primary(&servers[index])).collect();
+        primaries = (0..servers.len()).filter(|&index| servers[index].is_primary()).collect();
         is_whole(deployment, &primaries)
     });
     primaries

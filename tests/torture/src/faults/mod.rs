@@ -77,8 +77,8 @@ impl Fault {
             KillReplica | CutReplica | KillPrimary | FreezePrimary | SplitBrain | PlannedFailover => {
                 topology != "single"
             }
-            FreezeSentinel => topology == "sentinel",
-            MigrateSlot => topology == "cluster",
+            FreezeSentinel => topology.starts_with("sentinel"),
+            MigrateSlot => topology.starts_with("cluster"),
             _ => true,
         }
     }

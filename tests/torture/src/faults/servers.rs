@@ -1,14 +1,14 @@
 //! Faults of the servers, within what docs/deployment.md says that locks and queues survive: each strikes a
-//! deployment that is whole, so a primary never fails together with its replica.
+//! deployment that is whole, so a primary never fails while a replica is away.
 
 use std::collections::BTreeSet;
 use std::thread::sleep;
 use std::time::Duration;
 
 use fastrand::Rng;
-use redkit_tests::{Deployment, Stall, contains, wait_until};
+use redkit_tests::{Deployment, Server, Stall, contains, wait_until};
 
-use super::health::{ask_sentinel, await_whole, is_primary, replica_of};
+use super::health::{ask_sentinel, await_whole, replicas_of};
 use super::network::{Network, cut_off};
 use super::{Fault, linger};
 use crate::history::Time;
@@ -54,28 +54,30 @@ impl<'a> Servers<'a> {
         }
         self.settle();
         let primary = *random.choice(&self.primaries).unwrap();
-        let replica = replica_of(self.deployment, &self.deployment.servers[primary]);
-        match (fault, replica) {
-            (Fault::FillServer | Fault::FreezeServer | Fault::RestartServer, _) => {
+        let mut replicas = replicas_of(self.deployment, &self.deployment.servers[primary]);
+        random.shuffle(&mut replicas);
+        match fault {
+            Fault::FillServer | Fault::FreezeServer | Fault::RestartServer => {
                 self.hinder(fault, primary, random)
             }
-            (Fault::MigrateSlot, _) => {
+            Fault::MigrateSlot => {
                 let keys = self.deployment.servers[primary].ask("KEYS redkit:*");
                 let tags = BTreeSet::from_iter(keys.lines().filter_map(|key| key.split(['{', '}']).nth(1)));
                 let Some(tag) = random.choice(tags) else { return false };
                 self.deployment.migrate(tag, random.usize(5..50));
             }
-            (Fault::FreezeSentinel, _) => {
+            Fault::FreezeSentinel => {
                 let sentinel = random.choice(&self.deployment.sentinels).unwrap();
                 sentinel.signal("STOP");
                 linger(random, 300..1500);
                 sentinel.signal("CONT");
             }
-            (_, Some(replica)) => self.part(fault, primary, replica, random),
-            (_, None) => return false,
+            _ if replicas.is_empty() => return false,
+            _ => self.part(fault, primary, &replicas, random),
         }
         self.settle();
-        if matches!(fault, Fault::RestartServer | Fault::KillReplica | Fault::CutReplica) && replica.is_some()
+        if matches!(fault, Fault::RestartServer | Fault::KillReplica | Fault::CutReplica)
+            && !replicas.is_empty()
         {
             self.noticed = self.run.now() + NOTICE;
         }
@@ -100,20 +102,23 @@ impl<'a> Servers<'a> {
         }
     }
 
-    /// Comes between a primary and its replica.
-    fn part(&mut self, fault: Fault, primary: usize, replica: usize, random: &mut Rng) {
-        let await_failover =
-            |deployment: &Deployment| wait_until(|| is_primary(&deployment.servers[replica]));
+    /// Comes between a primary and some or all of its replicas.
+    fn part(&mut self, fault: Fault, primary: usize, replicas: &[usize], random: &mut Rng) {
+        let is_replaced = |servers: &[Server]| replicas.iter().any(|&replica| servers[replica].is_primary());
+        let await_failover = |deployment: &Deployment| wait_until(|| is_replaced(&deployment.servers));
+        let (replica, some) = (replicas[0], &replicas[..random.usize(1..=replicas.len())]);
         let Deployment { servers, sentinels, .. } = &mut *self.deployment;
         match fault {
             Fault::KillReplica => {
-                servers[replica].kill();
+                some.iter().for_each(|&replica| servers[replica].kill());
                 linger(random, 500..3000);
-                servers[replica].restart();
+                some.iter().for_each(|&replica| servers[replica].restart());
             }
             Fault::CutReplica => {
-                let is_replica = |opening: &[u8]| !is_client(opening) && !contains(opening, b"sentinel");
-                let _cut = self.network.fronts[primary].stall(is_replica);
+                let names = Vec::from_iter(some.iter().map(|&replica| servers[replica].name_as_replica()));
+                let is_cut =
+                    move |opening: &[u8]| names.iter().any(|name| contains(opening, name.as_bytes()));
+                let _cut = self.network.fronts[primary].stall(is_cut);
                 linger(random, 200..3500);
             }
             Fault::KillPrimary => {
@@ -140,13 +145,13 @@ impl<'a> Servers<'a> {
                 };
                 (0..100).any(|_| {
                     sleep(Duration::from_millis(50));
-                    is_primary(&servers[replica])
+                    is_replaced(servers)
                 })
             }),
         }
     }
 
-    /// As when a zone is cut off, the primary may have a Sentinel or another shard's replica on its side.
+    /// As when a zone is cut off, the primary may have a Sentinel or another replica on its side.
     fn split(&self, primary: usize, replica: usize, random: &mut Rng) -> Vec<Stall> {
         let Deployment { servers, sentinels, .. } = &*self.deployment;
         let all = Vec::from_iter(servers.iter().chain(sentinels));
