@@ -84,13 +84,16 @@ impl History {
 pub async fn under_load(deployment: &mut Deployment, upheaval: impl FnOnce(&mut Deployment)) -> [i64; 3] {
     let (history, mut load) = (Arc::new(History::default()), JoinSet::new());
     let connect = || Client::new(&deployment.url, ClientOptions::default()).unwrap();
-    let queue_of =
-        |client: &Client| client.queue_with("{b}:q", QueueOptions::default().lease(ms(2000))).unwrap();
+    // A worker on a replaced primary would handle what is lost there, so one queue has none until the end.
+    let queues_of = |client: &Client| {
+        ["{b}:q", "{b}:kept"]
+            .map(|name| client.queue_with(name, QueueOptions::default().lease(ms(2000))).unwrap())
+    };
     for (kind, client) in [0, 0, 0, 1, 2, 3].map(|kind| (kind, connect())) {
-        let (history, queue) = (history.clone(), queue_of(&client));
+        let (history, queues) = (history.clone(), queues_of(&client));
         load.spawn(async move {
             for number in (0..1_000_000).take_while(|_| !history.stop.load(SeqCst)) {
-                match history.work(kind, &client, &queue, number).await {
+                match history.work(kind, &client, &queues[number as usize % 2], number).await {
                     Ok(()) => _ = history.progress[kind].fetch_add(1, SeqCst),
                     Err(error) => {
                         assert!(matches!(error.kind(), Unavailable | OutcomeUnknown | LockLost), "{error}")
@@ -102,7 +105,8 @@ pub async fn under_load(deployment: &mut Deployment, upheaval: impl FnOnce(&mut 
     }
     let client = connect();
     client.connect().await.unwrap();
-    let (queue, (_worker, log)) = (queue_of(&client), consume(&queue_of(&connect()), 4, succeed));
+    let ([queue, kept], (_worker, log)) =
+        (queues_of(&client), consume(&queues_of(&connect())[0], 4, succeed));
     history.all_progress().await;
     sleep(ms(300)).await;
 
@@ -112,7 +116,9 @@ pub async fn under_load(deployment: &mut Deployment, upheaval: impl FnOnce(&mut 
     history.stop.store(true, SeqCst);
     load.join_all().await;
     await_counts(&queue, [0; 4]).await;
-    let handled: HashSet<_> = log.all().into_iter().collect();
+    let (_worker, late) = consume(&kept, 4, succeed);
+    await_counts(&kept, [0; 4]).await;
+    let handled: HashSet<_> = log.all().into_iter().chain(late.all()).collect();
     assert!(
         history.accepted.lock().unwrap().iter().all(|body| handled.contains(body)),
         "an accepted message was lost"
