@@ -14,11 +14,11 @@ async fn is_free(lock: &Lock) -> bool {
     guard.release().await.is_ok()
 }
 
-fn spawn_acquire(lock: Lock) -> tokio::task::JoinHandle<Guard> {
+pub fn spawn_acquire(lock: Lock) -> tokio::task::JoinHandle<Guard> {
     tokio::spawn(async move { lock.acquire().await.unwrap() })
 }
 
-fn permits(client: &Client, total: usize, weight: usize) -> Lock {
+pub fn permits(client: &Client, total: usize, weight: usize) -> Lock {
     client.semaphore_with("x", total, LockOptions::default().weight(weight)).unwrap()
 }
 
@@ -290,47 +290,6 @@ fn a_transaction_commits_only_while_its_guard_holds() {
         assert_fails(add().await, LockLost, "deleted");
         assert!(!guard.held() && rig.call(&format!("GET {count}")).await.as_str() == Some("1"));
     });
-}
-
-#[tokio::test]
-async fn concurrent_calls_on_one_semaphore_share_requests_and_survive_lost_replies() {
-    let rig = Rig::single().await;
-    let client = rig.proxied(LONG).await;
-    // Counted where all fit, as those refused after a lost reply clean up in the background.
-    let roomy = permits(&client, 200, 2);
-    roomy.acquire().await.unwrap().release().await.unwrap();
-    let (before, trap) = (rig.script_calls(), rig.proxy.trap(":line", Fault::LoseReply));
-    let all = join_all((0..100).map(|_| roomy.try_acquire())).await;
-    assert!(trap.has_sprung() && rig.script_calls() - before < 10);
-    for guard in all {
-        guard.unwrap().unwrap().release().await.unwrap();
-    }
-
-    let (lock, trap) = (permits(&client, 150, 2), rig.proxy.trap(":line", Fault::LoseReply));
-    let tries = join_all((0..100).map(|_| lock.try_acquire())).await;
-    let guards: Vec<_> = tries.into_iter().filter_map(Result::unwrap).collect();
-    let fences: std::collections::HashSet<_> = guards.iter().map(Guard::fence).collect();
-    assert!(trap.has_sprung());
-    assert_eq!((fences.len(), rig.client.inspect_lock("x").await.unwrap().holders.len()), (75, 75));
-
-    rig.proxy.trap(":line", Fault::LoseReply);
-    join_all(guards.iter().map(Guard::release)).await.into_iter().for_each(Result::unwrap);
-    assert_eq!(rig.int("EXISTS x").await, 0);
-}
-
-#[tokio::test]
-async fn a_caller_that_gives_up_leaves_the_rest_of_its_request_alone() {
-    let rig = Rig::single().await;
-    let lock = permits(&rig.proxied(LONG).await, 5, 1);
-    lock.acquire().await.unwrap().release().await.unwrap();
-    let trap = rig.proxy.trap(":line", Fault::DelayReply);
-    let [first, second, third] = [(); 3].map(|()| spawn_acquire(lock.clone()));
-    sprung(&trap).await;
-    second.abort();
-    trap.release();
-    let kept = [first.await.unwrap(), third.await.unwrap()];
-    until(async || rig.client.inspect_lock("x").await.unwrap().holders.len() == 2).await;
-    join_all(kept.iter().map(Guard::release)).await.into_iter().for_each(Result::unwrap);
 }
 
 #[tokio::test]

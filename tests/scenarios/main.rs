@@ -11,6 +11,7 @@ mod load;
 mod lock;
 mod lock_family;
 mod lock_faults;
+mod lock_merges;
 mod monitor;
 mod overload;
 mod pipeline;

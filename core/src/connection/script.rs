@@ -8,14 +8,21 @@ pub struct Script {
     sha: String,
 }
 
-/// Declares a script made of the shared prelude and the named files, in order.
+/// Declares a script made of the shared prelude and the named files, in order. `{ name: files }` makes
+/// a function of those, which takes `KEYS` and `ARGV`.
 macro_rules! script {
-    ($visibility:vis $name:ident = $($file:literal),+) => {
+    ($visibility:vis $name:ident = $($part:tt),+) => {
         $visibility static $name: std::sync::LazyLock<$crate::connection::Script> = std::sync::LazyLock::new(|| {
             $crate::connection::Script::new(concat!(
-                include_str!("../connection/prelude.lua"), $(include_str!($file)),+
+                include_str!("../connection/prelude.lua"), $($crate::connection::script!($part)),+
             ))
         });
+    };
+    ({ $function:ident: $($file:literal),+ }) => {
+        concat!("local function ", stringify!($function), "(KEYS, ARGV)\n", $(include_str!($file),)+ "end\n")
+    };
+    ($file:literal) => {
+        include_str!($file)
     };
 }
 pub(crate) use script;

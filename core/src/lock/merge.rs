@@ -1,16 +1,18 @@
-//! Merges concurrent acquires, or releases, of one shared lock into one script call. Nothing waits for a timer:
-//! a batch takes whoever comes before its task runs.
+//! Merges a client's concurrent acquires, or releases, into one script call: those of one shared lock, or those
+//! of any mutexes that one script can reach. Nothing waits for a timer: a batch takes whoever comes before its
+//! task runs.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use tokio::runtime;
 use tokio::sync::oneshot;
 
-use super::Spec;
 use super::scripts::{Change, Contender};
+use super::{LockKind, Spec};
 use crate::connection::{Answer, Router};
-use crate::{Error, Reply, Result, locked};
+use crate::{Error, ErrorKind, Reply, Result, locked};
 
 const MAX_BATCH: usize = 64;
 /// A caller looks only among this many of the latest batches.
@@ -19,7 +21,8 @@ const RECENT: usize = 8;
 struct Member {
     contender: Arc<Contender>,
     standing: [u64; 2],
-    answer: oneshot::Sender<Result<Answer<Reply>>>,
+    /// `None` if the batch was refused, which may be for another member's sake.
+    answer: oneshot::Sender<Option<Result<Answer<Reply>>>>,
 }
 
 struct Batch {
@@ -32,31 +35,77 @@ struct Batch {
 }
 
 #[derive(Default)]
-pub struct Merges(Mutex<VecDeque<Arc<Batch>>>);
+pub struct Merges {
+    recent: Mutex<VecDeque<Arc<Batch>>>,
+    under_way: AtomicUsize,
+    /// The server has slots although it is no Cluster, as some hosted ones do.
+    keeps_to_slots: AtomicBool,
+}
+
+struct UnderWay<'a>(&'a AtomicUsize);
+
+impl Drop for UnderWay<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+/// One party's part of a script's answer. What is no list is for all of them.
+fn part_of(answer: &Answer<Reply>, place: usize) -> Result<Answer<Reply>> {
+    let value =
+        answer.value.parse(|all| all.as_array().map_or(Some(all), |each| each.get(place)).cloned())?;
+    Ok(Answer { value, repeated: answer.repeated })
+}
 
 impl Merges {
-    pub(super) async fn join(
+    /// Makes a change for one contender, and returns its own answer.
+    pub(super) async fn make(
         &self,
         router: &Arc<Router>,
         change: Change,
         contender: &Arc<Contender>,
         standing: [u64; 2],
     ) -> Result<Answer<Reply>> {
-        let (answer, answered) = oneshot::channel();
-        if let Some(batch) = self.place(change, Member { contender: contender.clone(), standing, answer }) {
-            tokio::spawn(batch.run(router.clone()));
+        let (has_company, _under_way) = (self.under_way.fetch_add(1, Relaxed) > 0, UnderWay(&self.under_way));
+        if has_company {
+            let (answer, answered) = oneshot::channel();
+            if let Some(batch) = self.place(change, Member { contender: contender.clone(), standing, answer })
+            {
+                tokio::spawn(batch.run(router.clone()));
+            }
+            if let Some(result) = answered.await.unwrap_or_else(|_| Some(Err(Error::runtime_gone()))) {
+                return result;
+            }
         }
-        answered.await.unwrap_or_else(|_| Err(Error::runtime_gone()))
+        let party = || std::iter::once((&**contender, standing));
+        // Boxed, or every caller's future would have its size.
+        let alone = Box::pin(change.run(router, &contender.session, &contender.spec, party)).await;
+        match alone.and_then(|answer| part_of(&answer, 0)) {
+            // The refused batch may have got as far as this party.
+            Ok(answer) => Ok(Answer { repeated: answer.repeated || has_company, ..answer }),
+            Err(error) if has_company && error.is_outage() => Err(error.with_kind(ErrorKind::OutcomeUnknown)),
+            Err(error) => Err(error),
+        }
     }
 
     /// Returns the member's batch, if that is new.
     fn place(&self, change: Change, member: Member) -> Option<Arc<Batch>> {
-        let (runtime, spec, mut recent) =
-            (runtime::Handle::current().id(), &member.contender.spec, locked(&self.0));
-        let alike = |batch: &&Arc<Batch>| {
-            (batch.runtime, batch.change) == (runtime, change) && batch.spec.asks_like(spec)
+        let Contender { session, spec, .. } = &*member.contender;
+        let (runtime, mut recent) = (runtime::Handle::current().id(), locked(&self.recent));
+        let is_within_reach = |other: &Spec| match spec.kind {
+            LockKind::Mutex if other.name.slot == spec.name.slot => true,
+            LockKind::Mutex => !session.endpoint.is_cluster() && !self.keeps_to_slots.load(Relaxed),
+            _ => other.name.key == spec.name.key,
         };
-        if let Some(mut members) = recent.iter().find(alike).map(|batch| locked(&batch.members))
+        let alike = |batch: &&Arc<Batch>| {
+            (batch.runtime, batch.change) == (runtime, change)
+                && batch.spec.asks_like(spec)
+                && is_within_reach(&batch.spec)
+        };
+        // An acquire must not overtake a release, which may be of its own lock.
+        let may_pass = |batch: &&Arc<Batch>| change != Change::Acquire || batch.change == change;
+        if let Some(mut members) =
+            recent.iter().take_while(may_pass).find(alike).map(|it| locked(&it.members))
             && (1..MAX_BATCH).contains(&members.len())
         {
             members.push(member);
@@ -83,14 +132,16 @@ impl Batch {
             waiting.into_iter().map(|index| (&*shared[index].contender, shared[index].standing))
         };
         let result = self.change.run(&router, &session, &self.spec, parties).await;
+        let refusal = result.as_ref().err().filter(|error| !error.is_outage() && members.len() > 1);
+        if refusal.is_some_and(|error| error.server_code() == Some("CROSSSLOT")) {
+            session.merges.keeps_to_slots.store(true, Relaxed);
+        }
         let asked = asked.into_inner().unwrap_or_default();
         for (index, member) in members.into_iter().enumerate() {
-            let own = |answer: &Answer<Reply>| {
-                let value =
-                    answer.value.parse(|all| all.as_array()?.get(asked.binary_search(&index).ok()?).cloned());
-                value.map(|value| Answer { value, repeated: answer.repeated })
-            };
-            let _ = member.answer.send(result.as_ref().map_err(Error::clone).and_then(own));
+            let own = |answer| part_of(answer, asked.binary_search(&index).unwrap_or(usize::MAX));
+            let _ = member
+                .answer
+                .send(refusal.is_none().then(|| result.as_ref().map_err(Error::clone).and_then(own)));
         }
     }
 }

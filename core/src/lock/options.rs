@@ -140,13 +140,10 @@ impl Spec {
         Ok(Self { name, kind, weight: options.weight as u64, options })
     }
 
-    /// Whether one script call can serve both.
+    /// Whether both are on the same terms, whatever their names.
     pub fn asks_like(&self, other: &Self) -> bool {
-        let terms = |spec: &Self| (spec.kind, spec.weight, spec.ttl(Duration::ZERO));
-        std::ptr::eq(self, other)
-            || (self.name.key == other.name.key
-                && terms(self) == terms(other)
-                && self.options.holder == other.options.holder)
+        let terms = |spec: &Self| (spec.kind, spec.weight, spec.options.lease, spec.options.max_hold);
+        terms(self) == terms(other) && self.options.holder == other.options.holder
     }
 
     /// The time to live of a grant or renewal made `held_for` into a hold, in whole milliseconds.

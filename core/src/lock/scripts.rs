@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::wakeup::CHANNELS;
 use super::{LockKind, Spec};
 use crate::connection::{Answer, Durability, Invocation, Router, Script, script};
+use crate::keys::Name;
 use crate::pack::List;
 use crate::session::Session;
 use crate::{Command, Reply, Result};
@@ -14,8 +15,8 @@ use crate::{Command, Reply, Result};
 mod lua {
     use super::script;
 
-    script!(pub ACQUIRE_SOLE = "lua/parties.lua", "lua/fence.lua", "lua/acquire_free_mutex.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/acquire.lua");
-    script!(pub RELEASE_SOLE = "lua/parties.lua", "lua/release_free_mutex.lua", "lua/fence.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/release.lua");
+    script!(pub ACQUIRE_SOLE = "lua/fence.lua", { in_full: "lua/parties.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/acquire.lua" }, "lua/acquire_mutexes.lua");
+    script!(pub RELEASE_SOLE = { in_full: "lua/parties.lua", "lua/fence.lua", "lua/terms.lua", "lua/sole.lua", "lua/line.lua", "lua/release.lua" }, "lua/release_mutexes.lua");
     script!(pub RENEW_SOLE = "lua/holder.lua", "lua/sole.lua", "lua/renew.lua");
     script!(pub ACQUIRE_SHARED = "lua/parties.lua", "lua/fence.lua", "lua/terms.lua", "lua/layout.lua", "lua/acquire_free_shared.lua", "lua/shared.lua", "lua/line.lua", "lua/acquire.lua");
     script!(pub RELEASE_SHARED = "lua/parties.lua", "lua/layout.lua", "lua/release_free_shared.lua", "lua/fence.lua", "lua/terms.lua", "lua/shared.lua", "lua/line.lua", "lua/release.lua");
@@ -77,10 +78,21 @@ impl Change {
             (_, LockKind::Mutex) => &lua::RELEASE_SOLE,
             (_, _) => &lua::RELEASE_SHARED,
         };
-        let (name, mut keys) = (&spec.name, Command::with_capacity(384).arg(&spec.name.key));
-        ["line", "waiters", "fence"].iter().for_each(|role| name.add_companion(&mut keys, &[role]));
-        if self != (Self::Release { bury: false }) {
-            parties.clone().for_each(|(party, _)| name.add_companion(&mut keys, &["gone:", &party.key]));
+        let (mut keys, is_mutex) = (Command::with_capacity(384), spec.kind == LockKind::Mutex);
+        let add_lock = |keys: &mut Command, name: &Name| {
+            keys.push(&name.key);
+            ["line", "waiters", "fence"].iter().for_each(|role| name.add_companion(keys, &[role]));
+        };
+        if !is_mutex {
+            add_lock(&mut keys, &spec.name);
+        }
+        for (party, _) in parties.clone() {
+            if is_mutex {
+                add_lock(&mut keys, &party.spec.name);
+            }
+            if self != (Self::Release { bury: false }) {
+                party.spec.name.add_companion(&mut keys, &["gone:", &party.key]);
+            }
         }
         let (space, label) = spec.options.holder.as_deref().map_or(("", ""), |label| (" ", label));
         let [mut first, mut second] = [itoa::Buffer::new(); 2];
@@ -120,15 +132,9 @@ impl Change {
         P: Iterator<Item = Party<'a>> + Clone,
     {
         let (slot, invoke) = (spec.name.slot, |deadline| self.invoke(session, spec, parties(), deadline));
-        let answer = match self {
-            Self::Acquire => router.run_once(slot, Duration::MAX, |attempt| invoke(attempt.deadline)).await?,
-            Self::Release { .. } => router.run_idempotent(slot, Duration::MAX, || invoke(0)).await?,
-        };
-        match &answer.value {
-            permits @ Reply::Bulk(_) => {
-                Err(spec.kind.clash(LockKind::stored(permits.parse(Reply::as_count)?)))
-            }
-            _ => Ok(answer),
+        match self {
+            Self::Acquire => router.run_once(slot, Duration::MAX, |attempt| invoke(attempt.deadline)).await,
+            Self::Release { .. } => router.run_idempotent(slot, Duration::MAX, || invoke(0)).await,
         }
     }
 }
@@ -146,23 +152,6 @@ impl Contender {
         proof
     }
 
-    async fn change(
-        self: &Arc<Self>,
-        router: &Arc<Router>,
-        change: Change,
-        standing: [u64; 2],
-    ) -> Result<Answer<Reply>> {
-        if self.spec.kind != LockKind::Mutex {
-            return self.session.merges.join(router, change, self, standing).await;
-        }
-        let mut answer =
-            change.run(router, &self.session, &self.spec, || std::iter::once((&**self, standing))).await?;
-        if let Reply::Array(each) = &mut answer.value {
-            answer.value = each.pop().unwrap_or(Reply::Nil);
-        }
-        Ok(answer)
-    }
-
     /// `beat` numbers a waiter's requests from 1; 0 asks without joining the line.
     pub async fn acquire(
         self: &Arc<Self>,
@@ -170,7 +159,11 @@ impl Contender {
         beat: u64,
         place: u64,
     ) -> Result<Answer<Acquired>> {
-        let Answer { value, repeated } = self.change(router, Change::Acquire, [beat, place]).await?;
+        let Answer { value, repeated } =
+            self.session.merges.make(router, Change::Acquire, self, [beat, place]).await?;
+        if let permits @ Reply::Bulk(_) = &value {
+            return Err(self.spec.kind.clash(LockKind::stored(permits.parse(Reply::as_count)?)));
+        }
         let value = value.parse(|reply| match reply {
             Reply::Int(0) => Some(Acquired::Busy),
             Reply::Int(_) => Some(Acquired::Granted { fence: reply.as_count()? }),
@@ -187,7 +180,8 @@ impl Contender {
 
     /// Says whether this held the lock.
     pub async fn release(self: &Arc<Self>, router: &Arc<Router>, bury: bool) -> Result<Answer<bool>> {
-        let Answer { value, repeated } = self.change(router, Change::Release { bury }, [0; 2]).await?;
+        let Answer { value, repeated } =
+            self.session.merges.make(router, Change::Release { bury }, self, [0; 2]).await?;
         Ok(Answer { value: value == Reply::Int(1), repeated })
     }
 

@@ -24,7 +24,7 @@ elseif not load(keys) then
 end
 
 local function grant(key, fence)
-  add(key, key .. ' redkit+' .. fence_digits(fence) .. ARGV[1], lease, weight)
+  add(key, key .. mark_of(fence), lease, weight)
   return fence
 end
 
@@ -39,7 +39,7 @@ local function contend(key, tombstone, beat, place)
     redis.call('HDEL', waiters, '')
   end
   if record_of(key) or pass_on(id) and has_room(weight) then
-    local fence = grant(key, take_fences(micros, 1))
+    local fence = grant(key, take_fences(last_fence, 1))
     save()
     leave_line(id)
     pass_on()
@@ -67,7 +67,7 @@ if count > 0 and has_room(weight * count) and redis.call('EXISTS', line, unpack(
   if record_of(keys[1]) then
     redis.call('HDEL', waiters, '')
   end
-  local first = take_fences(micros, count)
+  local first = take_fences(last_fence, count)
   for i, key in ipairs(keys) do
     answers[i] = grant(key, first + i - 1)
   end

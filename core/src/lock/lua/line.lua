@@ -16,7 +16,7 @@ local function leave_line(waiter)
 end
 
 local function hand_over(waiter, ttl, its_weight, beat, good_for)
-  local fence = fence_digits(take_fences(select(2, server_time()), 1))
+  local fence = fence_digits(take_fences(last_fence, 1))
   local client, number, rest = string.match(waiter, '^(%x+):(%d+) redkit(.*)')
   local key = client .. ':' .. number
   -- An id that names no host is its own record.
