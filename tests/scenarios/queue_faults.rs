@@ -276,3 +276,47 @@ async fn threads_that_send_do_not_wait_for_each_others_replies() {
     }
     tokio::task::spawn_blocking(|| drop(threads)).await.unwrap();
 }
+
+/// Starts each send once the server has seen those before it, and keeps back all their replies. Then these are
+/// lost, or let through.
+async fn send_overlapping(rig: &Rig, queue: &Queue, bodies: &[String], lose: bool) -> Vec<Result<MessageId>> {
+    let (trap, mut sends) = (rig.proxy.trap(RECEIPT, Fault::DelayReply), Vec::new());
+    for body in bodies {
+        let (before, queue, body) = (rig.script_calls(), queue.clone(), body.clone());
+        sends.push(tokio::spawn(async move { queue.send(body).await }));
+        until(async || rig.script_calls() > before).await;
+    }
+    // Only the first reply has left the server's socket, and so it alone gets through.
+    rig.proxy.cut(lose);
+    trap.release();
+    until(async || sends[0].is_finished()).await;
+    rig.proxy.cut(false);
+    if lose {
+        rig.call("CLIENT KILL TYPE normal").await;
+    }
+    futures_util::future::try_join_all(sends).await.unwrap()
+}
+
+#[tokio::test]
+async fn sends_that_are_under_way_together_arrive_once_and_in_order() {
+    let rig = Rig::warm().await;
+    let (queue, direct) = (rig.proxied(LONG).await.queue("q").unwrap(), rig.client.queue("q").unwrap());
+    let sent = send_overlapping(&rig, &queue, &numbers(5), true).await;
+    let stored = direct.peek(9).await.unwrap().into_iter().map(|message| message.id.unwrap());
+    assert_eq!(Vec::from_iter(stored), Vec::from_iter(sent.into_iter().map(Result::unwrap)));
+}
+
+#[tokio::test]
+async fn a_send_that_fails_is_not_taken_for_done_because_a_later_one_is() {
+    let rig = Rig::warm().await;
+    let (queue, direct) = (rig.proxied(LONG).await.queue("q").unwrap(), rig.client.queue("q").unwrap());
+    rig.call("ACL SETUSER default -rename").await;
+    let bodies = ["first".into(), "large".repeat(200), "third".into(), "fourth".into()];
+    for lose in [false, true] {
+        let sent = send_overlapping(&rig, &queue, &bodies, lose).await;
+        assert_eq!(Vec::from_iter(sent.iter().map(Result::is_ok)), [true, false, true, true]);
+        let stored = direct.peek(9).await.unwrap().into_iter().map(|message| message.id.unwrap());
+        assert_eq!(Vec::from_iter(stored), Vec::from_iter(sent.into_iter().flatten()));
+        direct.purge().await.unwrap();
+    }
+}

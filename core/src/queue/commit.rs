@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::send::{Batch, Load, prepare};
+use super::batch::{Batch, Load, prepare};
 use super::{Outgoing, Queue, Spec};
 use crate::connection::Request;
 use crate::pack::List;

@@ -1,11 +1,12 @@
 //! A queue that delivers each message until it is acked or dead.
 //!
-//! Sends gather in an `outbox`. On the other side a `consumer` task on the keeper sends its `courier`
+//! Sends gather in an `outbox`, and leave it as a `batch`. On the other side a `consumer` task on the keeper sends its `courier`
 //! to the server with the `changes` that handlers asked for, and puts what comes back on a `tray`.
 //! A `worker`'s lanes, or `receive`, take from there. `recovery` returns what a dead consumer held.
 //! Where a queue has several `partitions`, a tray has a `feed` and a consumer for each.
 
 mod admin;
+mod batch;
 mod body;
 mod changes;
 mod commit;
@@ -49,8 +50,6 @@ pub use json::Integers;
 pub use lane::Lane;
 pub use message::{Failure, Message};
 pub use options::{ConsumeOptions, Outgoing, QueueOptions, SendOptions};
-#[cfg(feature = "seam")]
-pub use outbox::BLOCKS_ITS_THREAD;
 pub use outbox::Outboxes;
 use partitions::Partitions;
 pub use partitions::Spec;

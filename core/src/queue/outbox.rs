@@ -1,16 +1,22 @@
-//! Merges concurrent sends to one queue into one script call.
+//! Merges concurrent sends to one queue into script calls, and keeps those in order.
 //!
-//! Only one batch per outbox is in flight, so the server needs to remember only the last batch's number
-//! to recognise a repeat. Each runtime has its own outboxes, as it has its own connection.
+//! The server remembers only the number of an outbox's last batch. So a batch that leaves while another is under
+//! way names that one, and runs only straight after it. Each runtime has its own outboxes, as it has its own
+//! connection.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
 
+use foldhash::HashMap;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesOrdered;
 use tokio::runtime;
 use tokio::sync::{Notify, oneshot};
 
-use super::send::{Batch, Load, prepare};
+use super::batch::{Batch, Load, Turn, prepare};
 use super::{MessageId, Outgoing, Spec};
 use crate::allowance::{Allowance, Share};
 use crate::session::Session;
@@ -18,17 +24,9 @@ use crate::{Error, Result, locked};
 
 /// The ids of the messages that were accepted, and the messages for which there was no room.
 type Outcome = (Vec<MessageId>, Vec<Outgoing>);
-/// A runtime, a queue, and which of its outboxes.
-type Address = (runtime::Id, String, u8);
 
-/// How many outboxes a queue has for threads that block.
-const FOR_THREADS: u8 = 8;
-
-tokio::task_local! {
-    /// Set for a caller whose thread waits for the call. Its sends are in no order with any that are under way, so
-    /// they need not wait a round trip behind those.
-    pub static BLOCKS_ITS_THREAD: ();
-}
+/// Beyond this many batches under way, sends gather into larger ones.
+const MAX_UNDER_WAY: usize = 8;
 
 struct Parcel {
     spec: Arc<Spec>,
@@ -38,9 +36,18 @@ struct Parcel {
     _share: Share,
 }
 
+#[derive(Default)]
+struct Waiting {
+    parcels: VecDeque<Parcel>,
+    /// The outbox's task, while it could send more.
+    task: Option<Waker>,
+}
+
+/// By runtime, and then by queue. An outbox exists only while its task runs.
+type Open = HashMap<runtime::Id, HashMap<String, Waiting>>;
+
 pub struct Outboxes {
-    /// An outbox exists only while its task runs.
-    open: Mutex<HashMap<Address, VecDeque<Parcel>>>,
+    open: Mutex<Open>,
     closed_one: Notify,
     allowance: Allowance,
     seed: u128,
@@ -72,28 +79,26 @@ impl Outboxes {
                 + options.as_ref().map_or(0, |options| options.label_bytes())
         };
         let share = self.allowance.admit(messages.iter().map(size).sum())?;
-        let (answer, answered) = oneshot::channel();
-        let parcel = Parcel { spec: spec.clone(), messages, load, answer, _share: share };
-        if let Some(address) = self.deposit(parcel) {
-            tokio::spawn(Outbox { session: session.clone(), address: Some(address) }.run());
+        let ((answer, answered), runtime) = (oneshot::channel(), runtime::Handle::current().id());
+        if self.deposit(runtime, Parcel { spec: spec.clone(), messages, load, answer, _share: share }) {
+            tokio::spawn(
+                Outbox { session: session.clone(), runtime, spec: spec.clone(), is_open: true }.run(),
+            );
         }
         answered.await.unwrap_or_else(|_| Err(Error::runtime_gone()))
     }
 
-    /// Returns the outbox's address if this has opened it.
-    fn deposit(&self, parcel: Parcel) -> Option<Address> {
-        let mut address = (runtime::Handle::current().id(), parcel.spec.keys.name.key.clone(), 0);
-        let choices = BLOCKS_ITS_THREAD.try_with(|()| FOR_THREADS).unwrap_or(1);
-        let mut open = locked(&self.open);
-        for number in (0..choices).rev() {
-            address.2 = number;
-            if !open.contains_key(&address) {
-                open.insert(address.clone(), [parcel].into());
-                return Some(address);
-            }
-        }
-        open.entry(address).or_default().push_back(parcel);
-        None
+    /// Returns true if this has opened the outbox.
+    fn deposit(&self, runtime: runtime::Id, parcel: Parcel) -> bool {
+        let (mut open, queue) = (locked(&self.open), &parcel.spec.keys.name.key);
+        let queues = open.entry(runtime).or_default();
+        let Some(waiting) = queues.get_mut(queue) else {
+            queues.insert(queue.clone(), Waiting { parcels: [parcel].into(), task: None });
+            return true;
+        };
+        waiting.parcels.push_back(parcel);
+        waiting.task.take().into_iter().for_each(Waker::wake);
+        false
     }
 
     /// Waits for the sends under way on this runtime.
@@ -101,7 +106,7 @@ impl Outboxes {
         let runtime = runtime::Handle::current().id();
         loop {
             let closed_one = self.closed_one.notified();
-            if !locked(&self.open).keys().any(|(owner, ..)| *owner == runtime) {
+            if !locked(&self.open).contains_key(&runtime) {
                 return;
             }
             closed_one.await;
@@ -111,77 +116,136 @@ impl Outboxes {
 
 struct Outbox {
     session: Arc<Session>,
-    /// `None` once the outbox is closed.
-    address: Option<Address>,
+    runtime: runtime::Id,
+    /// The first sender's, of which only the keys count.
+    spec: Arc<Spec>,
+    is_open: bool,
+}
+
+/// A batch that has come to its end, and whose turn is over once this is dropped.
+struct Ended {
+    parcels: Vec<Parcel>,
+    accepted: Result<Vec<MessageId>>,
+    came_early: bool,
+    _turn: oneshot::Sender<()>,
+}
+
+enum Next {
+    Send(Vec<Parcel>),
+    Answer(Ended),
+    Close,
 }
 
 impl Outbox {
     async fn run(mut self) {
-        let Some((runtime, _, number)) = &self.address else { return };
-        let sender = format!("{}:outbox{runtime}.{number}", self.session.id);
-        while let Some(parcels) = self.next_batch() {
-            match self.send(&parcels, &sender).await {
-                Ok(ids) => {
-                    let mut ids = ids.into_iter();
-                    for Parcel { mut messages, answer, .. } in parcels {
-                        let accepted: Vec<_> = ids.by_ref().take(messages.len()).collect();
-                        let refused = messages.split_off(accepted.len());
-                        let _ = answer.send(Ok((accepted, refused)));
-                    }
+        let (session, spec) = (&self.session.clone(), self.spec.clone());
+        let receipt = &spec.keys.receipt(&format!("{}:outbox{}", session.id, self.runtime));
+        let (mut under_way, mut last, mut may_follow) = (FuturesOrdered::new(), None, true);
+        loop {
+            let next = poll_fn(|cx| match under_way.poll_next_unpin(cx) {
+                Poll::Ready(Some(ended)) => Poll::Ready(Next::Answer(ended)),
+                Poll::Pending if !may_follow || under_way.len() >= MAX_UNDER_WAY => Poll::Pending,
+                others => self.poll_parcels(cx, others.is_ready()),
+            });
+            let parcels = match next.await {
+                Next::Send(parcels) => parcels,
+                Next::Answer(ended) => {
+                    // Whatever followed one that came early would come early too.
+                    may_follow &= !ended.came_early;
+                    self.answer(ended.parcels, ended.accepted);
+                    continue;
                 }
-                Err(error) => self.fail(parcels, &error),
-            }
+                Next::Close => return,
+            };
+            let server_now = match prepare(session, &spec.keys).await {
+                Ok(server_now) => server_now,
+                Err(error) => {
+                    self.answer(parcels, Err(error));
+                    continue;
+                }
+            };
+            let messages = parcels.iter().flat_map(|parcel| &parcel.messages);
+            let (batch, number) =
+                (Batch::new(session, &spec.keys, server_now, messages), session.next_number());
+            may_follow = batch.is_taken_whole(&parcels[0].spec);
+            let (_turn, turn_over) = oneshot::channel();
+            let after = last.replace((number, turn_over)).filter(|_| !under_way.is_empty());
+            under_way.push_back(async move {
+                let mut turn = Turn { receipt, number, after, came_early: false };
+                let accepted = batch.send(session, &parcels[0].spec, &mut turn).await;
+                Ended { parcels, accepted, came_early: turn.came_early, _turn }
+            });
         }
     }
 
-    async fn send(&self, parcels: &[Parcel], sender: &str) -> Result<Vec<MessageId>> {
-        let (session, spec) = (&self.session, &parcels[0].spec);
-        let messages = parcels.iter().flat_map(|parcel| &parcel.messages);
-        Batch::new(session, &spec.keys, prepare(session, &spec.keys).await?, messages)
-            .send(session, spec, sender)
-            .await
+    fn waiting<'a>(&self, open: &'a mut Open) -> &'a mut Waiting {
+        let waiting = open.get_mut(&self.runtime).and_then(|queues| queues.get_mut(&self.spec.keys.name.key));
+        waiting.expect("only this task closes it")
+    }
+
+    /// Takes what fits in one call. With nothing to take, an outbox that `is_idle` closes.
+    fn poll_parcels(&mut self, cx: &Context<'_>, is_idle: bool) -> Poll<Next> {
+        let mut open = locked(&self.session.outboxes.open);
+        let (waiting, mut parcels, mut load) =
+            (self.waiting(&mut open), Vec::<Parcel>::new(), Load::default());
+        while let Some(next) = waiting.parcels.front() {
+            let bound = |parcel: &Parcel| (parcel.spec.max_length(), parcel.spec.count);
+            if next.answer.is_closed() {
+                waiting.parcels.pop_front();
+            } else if parcels.first().is_none_or(|first| bound(first) == bound(next)) && load.add(next.load) {
+                parcels.extend(waiting.parcels.pop_front());
+            } else {
+                break;
+            }
+        }
+        if !parcels.is_empty() {
+            return Poll::Ready(Next::Send(parcels));
+        } else if !is_idle {
+            waiting.task = Some(cx.waker().clone());
+            return Poll::Pending;
+        }
+        self.close(&mut open);
+        self.is_open = false;
+        Poll::Ready(Next::Close)
+    }
+
+    fn answer(&self, parcels: Vec<Parcel>, accepted: Result<Vec<MessageId>>) {
+        let mut ids = match accepted {
+            Ok(ids) => ids.into_iter(),
+            Err(error) => return self.fail(parcels, &error),
+        };
+        for Parcel { mut messages, answer, .. } in parcels {
+            let accepted: Vec<_> = ids.by_ref().take(messages.len()).collect();
+            let refused = messages.split_off(accepted.len());
+            let _ = answer.send(Ok((accepted, refused)));
+        }
     }
 
     /// In an outage the sends behind the batch fail with it, or each would wait out a timeout in turn.
     fn fail(&self, parcels: Vec<Parcel>, error: &Error) {
         parcels.into_iter().for_each(|parcel| drop(parcel.answer.send(Err(error.clone()))));
-        if let Some(address) = self.address.as_ref().filter(|_| error.is_outage()) {
-            let behind = locked(&self.session.outboxes.open).get_mut(address).map(std::mem::take);
+        if error.is_outage() {
+            let behind = std::mem::take(&mut self.waiting(&mut locked(&self.session.outboxes.open)).parcels);
             let unsent = error.clone().without_effect();
-            behind.into_iter().flatten().for_each(|parcel| drop(parcel.answer.send(Err(unsent.clone()))));
+            behind.into_iter().for_each(|parcel| drop(parcel.answer.send(Err(unsent.clone()))));
         }
     }
 
-    /// Takes what fits in one call, or closes the outbox if it is empty.
-    fn next_batch(&mut self) -> Option<Vec<Parcel>> {
-        let outboxes = &self.session.outboxes;
-        let mut open = locked(&outboxes.open);
-        let waiting = open.get_mut(self.address.as_ref()?)?;
-        let (mut parcels, mut load) = (Vec::<Parcel>::new(), Load::default());
-        while let Some(next) = waiting.front() {
-            let bound = |parcel: &Parcel| (parcel.spec.max_length(), parcel.spec.count);
-            if next.answer.is_closed() {
-                waiting.pop_front();
-            } else if parcels.first().is_none_or(|first| bound(first) == bound(next)) && load.add(next.load) {
-                parcels.extend(waiting.pop_front());
-            } else {
-                break;
-            }
+    fn close(&self, open: &mut Open) {
+        let queues = open.entry(self.runtime).or_default();
+        queues.remove(&self.spec.keys.name.key);
+        if queues.is_empty() {
+            open.remove(&self.runtime);
         }
-        if parcels.is_empty() {
-            open.remove(&self.address.take()?);
-            outboxes.closed_one.notify_waiters();
-            return None;
-        }
-        Some(parcels)
+        self.session.outboxes.closed_one.notify_waiters();
     }
 }
 
-/// Runs early only when the runtime shuts down.
+/// It is still open only when the runtime shuts down.
 impl Drop for Outbox {
     fn drop(&mut self) {
-        if let Some(address) = &self.address {
-            locked(&self.session.outboxes.open).remove(address);
+        if self.is_open {
+            self.close(&mut locked(&self.session.outboxes.open));
         }
     }
 }

@@ -5,7 +5,6 @@ use tokio::runtime::{Builder, Runtime};
 
 use super::{Op, Output};
 use crate::fork::PerProcess;
-use crate::queue::BLOCKS_ITS_THREAD;
 use crate::{Error, Result};
 
 /// How often a waiting caller is asked whether it has been interrupted.
@@ -31,7 +30,7 @@ impl Blocking {
             };
         loop {
             let slice = async { tokio::time::timeout(SLICE, &mut op).await };
-            if let Ok(result) = runtime.block_on(BLOCKS_ITS_THREAD.scope((), slice)) {
+            if let Ok(result) = runtime.block_on(slice) {
                 return Ok(result);
             }
             if let Err(interruption) = interrupted() {

@@ -2,26 +2,31 @@
 -- first answer and adds nothing.
 --
 -- KEYS     (see store.lua), the sender's receipt, then those of single messages
--- ARGV     deadline, how long to keep the receipt in ms, the batch's number, max length or 0,
---          1 if bodies are staged, details (see accept.lua) or '', the count of partitions, then the envelopes
--- Returns  what `accept` does, or 'closed' if the partition is not open under that count.
+-- ARGV     deadline, how long to keep the receipt in ms, the batch's number, that of one which must have run just
+--          before or 0, max length or 0, 1 if bodies are staged, details (see accept.lua) or '',
+--          the count of partitions, then the envelopes
+-- Returns  what `accept` does, 'early' if the batch before it has not run, or 'closed' if the partition is not
+--          open under that count.
 
-local receipt, FIRST = KEYS[9], 8
-local deadline, memory, number, max_length = tonumber(ARGV[1]), ARGV[2], ARGV[3], tonumber(ARGV[4])
-local staged, count = ARGV[5] == '1', #ARGV - FIRST + 1
+local receipt, FIRST = KEYS[9], 9
+local deadline, memory, number, after, max_length = tonumber(ARGV[1]), ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5])
+local staged, count = ARGV[6] == '1', #ARGV - FIRST + 1
 
 local last, answered = string.match(redis.call('GET', receipt) or '0 ', '^(%d+) (.*)')
-if last == number then
+-- A later batch runs only after this one has been taken whole, or given up on.
+if tonumber(last) >= tonumber(number) then
   -- A write, so that waiting for replicas covers the first copy too.
   redis.call('PEXPIRE', receipt, memory)
-  return answered == '' and {count} or cmsgpack.unpack(answered)
-elseif now > deadline or tonumber(last) > tonumber(number) then
+  return last == number and answered ~= '' and cmsgpack.unpack(answered) or {count}
+elseif now > deadline then
   return too_late()
-elseif partition_count() ~= tonumber(ARGV[7]) then
+elseif after ~= '0' and after ~= last then
+  return 'early'
+elseif partition_count() ~= tonumber(ARGV[8]) then
   return 'closed'
 end
 
-if ARGV[6] == '' and max_length == 0 then
+if ARGV[7] == '' and max_length == 0 then
   if staged then
     room_for(staged, 0)
     keep_bodies()
@@ -33,7 +38,7 @@ if ARGV[6] == '' and max_length == 0 then
   return {count}
 end
 
-local details = ARGV[6] ~= '' and cmsgpack.unpack(ARGV[6]) or {}
+local details = ARGV[7] ~= '' and cmsgpack.unpack(ARGV[7]) or {}
 local room = room_for(staged, max_length)
 -- A server that is out of memory refuses this first write, before anything has changed.
 redis.call('SET', receipt, last .. ' ' .. answered, 'PX', memory)
