@@ -54,7 +54,7 @@ impl Client {
 
     #[napi(catch_unwind)]
     pub fn call(&self, inbox: &mut Inbox, args: Args<'_>, buffers: bool) -> u32 {
-        inbox.submit_call(&self.client, &args, buffers)
+        inbox.submit_buffering(op::call(&self.client, command(args)), buffers)
     }
 
     #[napi(catch_unwind)]

@@ -4,9 +4,8 @@ use napi::bindgen_prelude::*;
 use napi::threadsafe_function::ThreadsafeFunctionCallMode;
 use napi_derive::napi;
 use redkit::seam::{self, Op};
-use redkit::{Client, Command};
 
-use crate::convert::{Args, fill, output};
+use crate::convert::output;
 use crate::replies::{Fault, Replies};
 
 #[napi]
@@ -14,28 +13,11 @@ pub struct Inbox {
     inbox: seam::Inbox,
     /// The operations whose replies' strings become `Buffer`s.
     buffering: HashSet<u32>,
-    /// Reused, so that a command allocates less.
-    scratch: Command,
 }
 
 impl Inbox {
     pub fn submit(&mut self, op: Op) -> u32 {
         self.inbox.submit(op)
-    }
-
-    pub fn submit_call(&mut self, client: &Client, args: &Args<'_>, buffers: bool) -> u32 {
-        // One large argument must not keep its memory.
-        let mut own = Command::default();
-        let command = if matches!(args, Either::A(joined) if joined.len() < 4096) {
-            &mut self.scratch
-        } else {
-            &mut own
-        };
-        command.clear();
-        fill(command, args);
-        let id = self.inbox.submit_call(client, command);
-        self.buffering.extend(buffers.then_some(id));
-        id
     }
 
     pub fn submit_buffering(&mut self, op: Op, buffers: bool) -> u32 {
@@ -55,7 +37,6 @@ impl Inbox {
         Ok(Self {
             inbox: inbox.map_err(|error| Error::from_reason(error.to_string()))?,
             buffering: HashSet::new(),
-            scratch: Command::default(),
         })
     }
 

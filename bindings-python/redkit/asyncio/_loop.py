@@ -60,7 +60,7 @@ async def run(op: "_native.Op[T]", shape: Callable[[T], T] | None = None) -> T:
     if not bridge.drain_due:
         bridge.drain_due = True
         loop.call_soon(bridge.drain, False)
-    finished = bridge.waiting[call] = loop.create_future()
+    finished = bridge.waiting[call] = asyncio.Future(loop=loop)
     try:
         await finished
     except BaseException:

@@ -1,10 +1,8 @@
 //! Many commands at the cost of few round trips: in `chunks`, or `atomic`.
 
 pub(crate) mod atomic;
-#[cfg(feature = "seam")]
-pub(crate) mod burst;
 pub(crate) mod by_node;
-mod chunks;
+pub(crate) mod chunks;
 mod commands;
 
 pub(crate) use commands::CommandList;

@@ -24,7 +24,7 @@ impl Queue {
     /// Copies of up to `limit` of the messages that are next to be delivered. Partitions take turns.
     pub async fn peek(&self, limit: usize) -> Result<Vec<Snapshot>> {
         self.doing("peek into queue", async {
-            let (session, limit) = (self.client.session()?, limits::count("limit", limit, MAX_PAGE)?);
+            let (session, limit) = (self.0.client.session()?, limits::count("limit", limit, MAX_PAGE)?);
             let heads = self.on_each_partition(|spec| head_of(&session, spec, limit)).await?;
             let mut ranked: Vec<_> =
                 heads.into_iter().flat_map(|head| head.into_iter().enumerate()).collect();
@@ -46,7 +46,7 @@ impl Queue {
 
     /// The home goes first, so a partition that opens meanwhile follows it.
     async fn set_paused(&self, paused: bool) -> Result<()> {
-        let session = self.client.session()?;
+        let session = self.0.client.session()?;
         set_paused(&session, self.home(), paused).await?;
         let partitions = self.partitions_in_use(&session.calls).await?;
         try_join_all(partitions[1..].iter().map(|spec| set_paused(&session, spec, paused))).await.map(drop)
@@ -56,7 +56,7 @@ impl Queue {
     /// neither, as when it has already been delivered.
     pub async fn cancel(&self, id: MessageId) -> Result<bool> {
         self.doing("cancel a message of queue", async {
-            let session = self.client.session()?;
+            let session = self.0.client.session()?;
             Ok(self.on_each_partition(|spec| cancel(&session, spec, id)).await?.contains(&true))
         })
         .await
@@ -66,7 +66,7 @@ impl Queue {
     /// letters stay.
     pub async fn purge(&self) -> Result<u64> {
         self.doing("purge queue", async {
-            let session = &self.client.session()?;
+            let session = &self.0.client.session()?;
             let purge = |spec: Arc<Spec>| async move {
                 let parked = purge_parked(session, &spec).await?;
                 // Only as many as are there now, or a purge beside a producer would never end.

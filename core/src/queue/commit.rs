@@ -45,7 +45,7 @@ impl Enqueue {
         for (queue, message) in sends {
             loads += Load::of(&message).work;
             message.check()?;
-            if !queue.client.session()?.endpoint.is_same_database(&session.endpoint) {
+            if !queue.0.client.session()?.endpoint.is_same_database(&session.endpoint) {
                 return Err(Error::invalid(format!(
                     "queue {:?} is on another server or database",
                     queue.name()
@@ -56,7 +56,7 @@ impl Enqueue {
                 ));
             }
             // The home is in the slot of the queue's name, which on a Cluster is where the rest of the commit is.
-            let spec = &queue.partitions[message.partition(queue.partitions.len()).unwrap_or(0)];
+            let spec = &queue.0.partitions[message.partition(queue.0.partitions.len()).unwrap_or(0)];
             match by_partition.iter_mut().find(|(known, _)| known.keys.name.key == spec.keys.name.key) {
                 Some((_, messages)) => messages.push(message),
                 None => by_partition.push((spec.clone(), vec![message])),

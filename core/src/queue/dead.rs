@@ -127,7 +127,7 @@ impl Queue {
             limits::count("limit", limit, MAX_PAGE)?;
             let wrong = |text| Error::invalid(format!("after must be a dead letter's cursor, not {text:?}"));
             let after = after.map(|text| Cursor::parse(text).ok_or_else(|| wrong(text))).transpose()?;
-            let router = &self.client.session()?.calls;
+            let router = &self.0.client.session()?.calls;
             let letters_of = |spec: Arc<Spec>| async move {
                 let first = after.map_or("-".into(), |after| after.resume(&spec));
                 let letters = read(router, &spec, "XRANGE", [&first, "+"], limit).await?;
@@ -158,7 +158,7 @@ impl Queue {
 
     /// Leaves alone what dies meanwhile, or a redrive beside a failing worker would never end.
     async fn revisit_all(&self, fate: Fate) -> Result<u64> {
-        let router = &self.client.session()?.calls;
+        let router = &self.0.client.session()?.calls;
         let revisit_one = |spec: Arc<Spec>| async move {
             match read(router, &spec, "XREVRANGE", ["+", "-"], 1).await?.first() {
                 Some((_, newest)) => revisit(router, &spec, &newest.cursor, fate).await,

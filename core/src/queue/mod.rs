@@ -41,6 +41,8 @@ mod worker;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+#[cfg(feature = "seam")]
+pub use batch::Load;
 pub use body::{Body, BodyKind};
 pub use commit::Enqueue;
 pub(crate) use commit::queue_lua;
@@ -63,24 +65,37 @@ use crate::{Client, Error, Result};
 
 /// A named queue. Clones are the same queue.
 #[derive(Clone)]
-pub struct Queue {
+pub struct Queue(Arc<Shared>);
+
+struct Shared {
     client: Client,
     partitions: Partitions,
     /// Where the next message goes that may go anywhere.
-    next_partition: Arc<AtomicUsize>,
-    receiver: Arc<PerProcess<receive::Receiver>>,
+    next_partition: AtomicUsize,
+    receiver: PerProcess<receive::Receiver>,
 }
 
 impl Queue {
     pub(crate) fn new(client: Client, name: Name, options: QueueOptions) -> Result<Self> {
         options.check()?;
         let partitions = partitions::split(&name, &options, options.partitions)?;
-        let next_partition = Arc::new(fastrand::usize(..partitions.len()).into());
-        Ok(Self { client, partitions, next_partition, receiver: Arc::default() })
+        let next_partition = fastrand::usize(..partitions.len()).into();
+        Ok(Self(Arc::new(Shared { client, partitions, next_partition, receiver: PerProcess::default() })))
     }
 
     fn home(&self) -> &Arc<Spec> {
-        &self.partitions[0]
+        &self.0.partitions[0]
+    }
+
+    #[cfg(feature = "seam")]
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Whether sends that fit in one batch share its fate.
+    #[cfg(feature = "seam")]
+    pub(crate) fn accepts_all_or_none(&self) -> bool {
+        self.home().count == 1 && self.home().max_length() == 0
     }
 
     /// The key of the queue's list of ready messages, namespace included.

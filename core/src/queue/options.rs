@@ -225,7 +225,7 @@ impl Outgoing {
         Self { body: body.into(), options: Some(Box::new(options)) }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         self.body.check_size()?;
         self.options.as_deref().map_or(Ok(()), SendOptions::check)
     }

@@ -153,7 +153,7 @@ impl Queue {
     /// The partitions that the server has in use, or else those that the options state.
     pub(super) async fn partitions_in_use(&self, router: &Router) -> Result<Partitions> {
         match self.home().stored_count(router).await?.0 {
-            count if count == 1 || count == self.partitions.len() => Ok(self.partitions.clone()),
+            count if count == 1 || count == self.0.partitions.len() => Ok(self.0.partitions.clone()),
             count => self.home().resplit(count),
         }
     }
@@ -163,7 +163,7 @@ impl Queue {
     where
         F: Future<Output = Result<T>>,
     {
-        let session = self.client.session()?;
+        let session = self.0.client.session()?;
         let (home, partitions) =
             tokio::join!(work(self.home().clone()), self.partitions_in_use(&session.calls));
         let mut results = vec![home?];

@@ -40,9 +40,9 @@ impl Queue {
     /// Takes the next message, waiting up to `wait` for one. Its lease is renewed until it is settled or dropped.
     pub async fn receive(&self, wait: Duration) -> Result<Option<Message>> {
         self.doing("receive from queue", async {
-            let session = self.client.session()?;
-            let start = || Ok(Arc::new(Receiver(crew::start(session.clone(), &self.partitions, None)?)));
-            next_message(&self.receiver.get_or_make(start)?.0, limits::end_of(wait)).await
+            let session = self.0.client.session()?;
+            let start = || Ok(Arc::new(Receiver(crew::start(session.clone(), &self.0.partitions, None)?)));
+            next_message(&self.0.receiver.get_or_make(start)?.0, limits::end_of(wait)).await
         })
         .await
     }

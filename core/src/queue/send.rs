@@ -36,8 +36,8 @@ impl Queue {
         let (total, mut ids) = (messages.len(), Vec::with_capacity(messages.len()));
         let sending = async {
             messages.iter().try_for_each(Outgoing::check)?;
-            let session = self.client.session()?;
-            match &*self.partitions {
+            let session = self.0.client.session()?;
+            match &*self.0.partitions {
                 [only] => self.send_slices(&session, only, messages, Instant::now(), &mut ids).await,
                 _ => Box::pin(self.send_spread(&session, messages, &mut ids)).await,
             }

@@ -13,8 +13,8 @@ use crate::{ErrorKind, Result};
 impl Queue {
     /// Gives each message its partition. Those that may go anywhere go in equal runs, each to the next one.
     fn route(&self, messages: Vec<Outgoing>) -> impl Iterator<Item = (usize, Outgoing)> {
-        let (count, run) = (self.partitions.len(), messages.len().div_ceil(self.partitions.len()).max(1));
-        let first = self.next_partition.fetch_add(messages.len().div_ceil(run), Ordering::Relaxed) % count;
+        let (count, run) = (self.0.partitions.len(), messages.len().div_ceil(self.0.partitions.len()).max(1));
+        let first = self.0.next_partition.fetch_add(messages.len().div_ceil(run), Ordering::Relaxed) % count;
         messages.into_iter().enumerate().map(move |(position, message)| {
             (message.partition(count).unwrap_or((first + position / run) % count), message)
         })
@@ -32,18 +32,18 @@ impl Queue {
             // One run at a time, so that `QueueFull` leaves all the rest unsent.
             while let Some(&(index, _)) = routed.peek() {
                 let run = std::iter::from_fn(|| Some(routed.next_if(|next| next.0 == index)?.1)).collect();
-                self.send_slices(session, &self.partitions[index], run, started, ids).await?;
+                self.send_slices(session, &self.0.partitions[index], run, started, ids).await?;
             }
             return Ok(());
         }
-        let mut shares = vec![(Vec::new(), Vec::new()); self.partitions.len()];
+        let mut shares = vec![(Vec::new(), Vec::new()); self.0.partitions.len()];
         let places: Vec<_> = routed
             .map(|(index, message)| {
                 shares[index].0.push(message);
                 (index, shares[index].0.len() - 1)
             })
             .collect();
-        let sends = shares.iter_mut().zip(&*self.partitions).filter(|(share, _)| !share.0.is_empty()).map(
+        let sends = shares.iter_mut().zip(&*self.0.partitions).filter(|(share, _)| !share.0.is_empty()).map(
             |((share, sent), spec)| self.send_slices(session, spec, std::mem::take(share), started, sent),
         );
         let failures = join_all(sends).await.into_iter().filter_map(Result::err);

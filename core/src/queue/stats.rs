@@ -101,7 +101,7 @@ impl Queue {
     }
 
     async fn count(&self, spec: Arc<Spec>) -> Result<Reply> {
-        let (session, keys) = (self.client.session()?, &spec.keys);
+        let (session, keys) = (self.0.client.session()?, &spec.keys);
         let invoke =
             || keys.invoke(&STATS, &[&keys.leases, &keys.claims, &keys.dead, &keys.paused, &keys.done], &[]);
         let answer = session.calls.run_idempotent(keys.name.slot, Duration::MAX, invoke).await;

@@ -124,7 +124,7 @@ impl Queue {
         let start = || {
             options.check(batch_size)?;
             let lanes = Lanes { count: options.concurrency, batch_size, time_limit: options.time_limit };
-            crew::start(self.client.session()?, &self.partitions, Some(lanes))
+            crew::start(self.0.client.session()?, &self.0.partitions, Some(lanes))
         };
         let tray = start().map_err(|error| error.during("consume queue", self.name()))?;
         let lanes = (0..options.concurrency).map(|_| Lane::new(tray.clone())).collect();

@@ -11,7 +11,6 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::task::Poll;
 
 use foldhash::HashMap;
-use futures_util::future::{AbortHandle, Abortable};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::runtime::{Builder, Runtime};
@@ -19,58 +18,19 @@ use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{coop, yield_now};
 
-use super::op::{self, unpanicking};
+use super::jobs::{Job, Tether, jobs_of, tethered};
+use super::op::Work;
 use super::{Op, Output};
 use crate::connection::Spin;
 use crate::fork::Origin;
 use crate::keeper::RuntimeThread;
-use crate::pipeline::burst::Burst;
-use crate::{Client, Command, Error, Reply, Result, locked};
+use crate::{Error, Result, locked};
 
 /// Calls leave without waiting for the end of the loop's turn once they weigh this much, so that the server works
 /// while the loop does. Fewer would not be worth a write.
 const EARLY_START: usize = 64;
-const COMMAND_WEIGHT: usize = 1;
+const BURST_WEIGHT: usize = 1;
 const OPERATION_WEIGHT: usize = 2;
-
-type Started = Vec<Job>;
-
-enum Job {
-    One(u32, Abortable<Op>),
-    Burst(Vec<u32>, Burst),
-}
-
-enum Finished {
-    One(Option<(u32, Result<Output>)>),
-    Burst(Vec<u32>, Result<Vec<Result<Reply>>>),
-}
-
-impl Job {
-    fn run(self) -> impl Future<Output = Finished> + Unpin {
-        match self {
-            Self::One(id, op) => {
-                op.map(move |result| Finished::One(result.ok().map(|result| (id, result)))).left_future()
-            }
-            Self::Burst(ids, burst) => {
-                Box::pin(unpanicking(burst.run())).map(|each| Finished::Burst(ids, each)).right_future()
-            }
-        }
-    }
-}
-
-impl Finished {
-    fn add_to(self, results: &mut Vec<(u32, Result<Output>)>) {
-        match self {
-            Self::One(result) => results.extend(result),
-            Self::Burst(ids, Ok(each)) => {
-                results.extend(ids.into_iter().zip(each.into_iter().map(|one| one.map(Output::Reply))))
-            }
-            Self::Burst(ids, Err(error)) => {
-                results.extend(ids.into_iter().map(|id| (id, Err(error.clone()))))
-            }
-        }
-    }
-}
 
 /// Takes operations from an event loop, and gives it their results.
 pub struct Inbox {
@@ -80,7 +40,7 @@ pub struct Inbox {
 
 struct Inner {
     runtime: Arc<Runtime>,
-    starts: UnboundedSender<Started>,
+    starts: UnboundedSender<Vec<Job>>,
     /// Has the I/O thread take over.
     summon: mpsc::SyncSender<()>,
     /// The loop's thread drives the runtime, and the I/O thread does not.
@@ -89,7 +49,7 @@ struct Inner {
     waits: Option<RuntimeThread>,
     shared: Arc<Shared>,
     spin: Spin,
-    unstarted: Started,
+    unstarted: Vec<(u32, Op)>,
     /// What those weigh.
     gathered: usize,
     /// Submitted, and neither cancelled nor taken.
@@ -98,14 +58,14 @@ struct Inner {
 }
 
 enum Call {
-    Running(AbortHandle),
-    InBurst,
+    Unstarted,
+    Running { _tether: Tether },
     Drained(Result<Output>),
 }
 
 struct Shared {
     finished: Mutex<Vec<(u32, Result<Output>)>>,
-    /// How many operations need the runtime to be driven.
+    /// How many jobs need the runtime to be driven.
     active: AtomicUsize,
     progress: Notify,
     wake: Box<dyn Fn() + Send + Sync>,
@@ -124,15 +84,15 @@ impl Shared {
     }
 
     /// One task runs them all, as a task for each would cost more than a short command does.
-    async fn run_all(self: Arc<Self>, mut starts: UnboundedReceiver<Started>) {
+    async fn run_all(self: Arc<Self>, mut starts: UnboundedReceiver<Vec<Job>>) {
         let (mut running, mut results) = (FuturesUnordered::new(), Vec::new());
         let run = poll_fn(|cx| {
-            while let Poll::Ready(Some(ops)) = starts.poll_recv(cx) {
-                running.extend(ops.into_iter().map(Job::run));
+            while let Poll::Ready(Some(jobs)) = starts.poll_recv(cx) {
+                running.extend(jobs.into_iter().map(Job::run));
             }
             let before = running.len();
             while let Poll::Ready(Some(finished)) = running.poll_next_unpin(cx) {
-                finished.add_to(&mut results);
+                finished.into_iter().for_each(|finished| finished.add_to(&mut results));
             }
             if running.len() < before {
                 locked(&self.finished).append(&mut results);
@@ -193,47 +153,21 @@ impl Inbox {
     /// Queues `op`, and returns its id. The loop must call [`Inbox::drain`] at the end of its turn.
     pub fn submit(&mut self, op: Op) -> u32 {
         let inner = self.inner();
-        let only_waits = op.only_waits;
-        let (op, abort) = futures_util::future::abortable(op);
-        let id = inner.note(Call::Running(abort));
-        if only_waits && inner.waits.is_none() {
+        if op.only_waits && inner.waits.is_none() {
             inner.waits = RuntimeThread::start("redkit-waits").ok();
         }
-        match inner.waits.as_ref().filter(|_| only_waits) {
-            Some(waits) => {
-                let shared = inner.shared.clone();
-                waits.handle.spawn(op.map(move |result| {
-                    locked(&shared.finished).extend(result.map(|result| (id, result)));
-                    shared.wake_for_results();
-                }));
-            }
-            None => {
-                inner.unstarted.push(Job::One(id, op));
-                inner.gather(OPERATION_WEIGHT);
-            }
-        }
-        id
-    }
-
-    /// Like submitting [`op::call`], at a fraction of the cost, for a host that never cancels a command.
-    pub fn submit_call(&mut self, client: &Client, command: &Command) -> u32 {
-        let inner = self.inner();
-        let joined = if let Some(Job::Burst(_, burst)) = inner.unstarted.last_mut() {
-            burst.add(client, command)
-        } else {
-            false
+        let Some(waits) = inner.waits.as_ref().filter(|_| op.only_waits).map(|waits| waits.handle.clone())
+        else {
+            let id = inner.note(Call::Unstarted);
+            inner.gather(id, op);
+            return id;
         };
-        if !joined {
-            match Burst::new(client).and_then(|mut burst| burst.add(client, command).then_some(burst)) {
-                Some(burst) => inner.unstarted.push(Job::Burst(Vec::new(), burst)),
-                None => return self.submit(op::call(client, command.clone())),
-            }
-        }
-        let id = inner.note(Call::InBurst);
-        if let Some(Job::Burst(ids, _)) = inner.unstarted.last_mut() {
-            ids.push(id);
-        }
-        inner.gather(COMMAND_WEIGHT);
+        let ((op, _tether), shared) = (tethered(op), inner.shared.clone());
+        let id = inner.note(Call::Running { _tether });
+        waits.spawn(op.map(move |result| {
+            locked(&shared.finished).extend(result.map(|result| (id, result)));
+            shared.wake_for_results();
+        }));
         id
     }
 
@@ -261,10 +195,8 @@ impl Inbox {
 
     /// Stops an operation, or undoes a result that has not been taken.
     pub fn cancel(&mut self, id: u32) {
-        if !self.origin.is_inherited()
-            && let Some(Call::Running(op)) = self.inner().calls.remove(&id)
-        {
-            op.abort();
+        if !self.origin.is_inherited() {
+            self.inner().calls.remove(&id);
         }
     }
 }
@@ -281,8 +213,9 @@ impl Inner {
         }
     }
 
-    fn gather(&mut self, weight: usize) {
-        self.gathered += weight;
+    fn gather(&mut self, id: u32, op: Op) {
+        self.gathered += if matches!(op.work, Work::Future(_)) { OPERATION_WEIGHT } else { BURST_WEIGHT };
+        self.unstarted.push((id, op));
         if self.gathered >= EARLY_START && (self.in_charge || self.shared.active.load(SeqCst) == 0) {
             self.start();
             self.runtime.block_on(yield_now());
@@ -290,11 +223,14 @@ impl Inner {
     }
 
     fn start(&mut self) {
+        self.gathered = 0;
+        self.unstarted.retain(|(id, _)| self.calls.contains_key(id));
         if !self.unstarted.is_empty() {
-            self.in_charge |= self.shared.active.fetch_add(self.unstarted.len(), SeqCst) == 0;
-            self.gathered = 0;
             let next = Vec::with_capacity(self.unstarted.len());
-            let _ = self.starts.send(std::mem::replace(&mut self.unstarted, next));
+            let ops = std::mem::replace(&mut self.unstarted, next);
+            let jobs = jobs_of(ops, |id, _tether| drop(self.calls.insert(id, Call::Running { _tether })));
+            self.in_charge |= self.shared.active.fetch_add(jobs.len(), SeqCst) == 0;
+            let _ = self.starts.send(jobs);
         }
     }
 
@@ -324,11 +260,7 @@ impl Drop for Inbox {
             return std::mem::forget(self.inner.take());
         }
         let inner = self.inner();
-        for call in inner.calls.values() {
-            if let Call::Running(op) = call {
-                op.abort();
-            }
-        }
+        inner.calls.clear();
         let _ = inner.summon.try_send(());
     }
 }

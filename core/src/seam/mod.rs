@@ -5,7 +5,9 @@
 //! that was never delivered undoes it, so a binding has no cancellation race to get right.
 
 mod blocking;
+mod burst;
 mod inbox;
+mod jobs;
 mod lanes;
 mod local_server;
 pub mod op;

@@ -22,21 +22,38 @@ use crate::{
 const EXIT_GRACE: Duration = Duration::from_secs(1);
 
 pub struct Op {
-    future: BoxFuture<'static, Result<Output>>,
+    pub(super) work: Work,
     /// It needs no connection of the caller's, as the keeper or another call does the work.
     pub(super) only_waits: bool,
+}
+
+/// A command or a send stays as data until it starts, so that it can join a burst instead.
+pub(super) enum Work {
+    Command(Client, Command),
+    Send(Queue, Outgoing),
+    Future(BoxFuture<'static, Result<Output>>),
+    Starting,
 }
 
 impl Future for Op {
     type Output = Result<Output>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.future.poll_unpin(cx)
+        if let Work::Future(future) = &mut self.work {
+            return future.poll_unpin(cx);
+        }
+        *self = match std::mem::replace(&mut self.work, Work::Starting) {
+            Work::Command(client, command) => op(async move { client.call(command).await }),
+            Work::Send(queue, message) => op(async move { queue.send(message).await }),
+            Work::Future(_) | Work::Starting => unreachable!("only this changes it"),
+        };
+        self.poll(cx)
     }
 }
 
 fn op<T: Into<Output> + 'static>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
-    Op { future: Box::pin(unpanicking(future).map(|result| result.map(Into::into))), only_waits: false }
+    let future = Box::pin(unpanicking(future).map(|result| result.map(Into::into)));
+    Op { work: Work::Future(future), only_waits: false }
 }
 
 pub(super) fn unpanicking<T>(future: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
@@ -63,7 +80,6 @@ macro_rules! operations {
 
 operations! {
     fn connect(client: Client) { client.connect().await }
-    fn call(client: Client, command: Command) { client.call(command).await }
     fn delete_many(client: Client, keys: Command) { client.delete_many(keys.args().collect::<Vec<_>>()).await }
     fn delete_matching(client: Client, pattern: Command) {
         client.delete_matching(pattern.args().next().unwrap_or_default()).await
@@ -104,7 +120,6 @@ operations! {
         limiter.acquire_within(key, cost.unwrap_or(1), wait.unwrap_or(Duration::MAX)).await
     }
 
-    fn send(queue: Queue, message: Outgoing) { queue.send(message).await }
     fn send_many(queue: Queue, messages: Vec<Outgoing>) { queue.send_all(messages).await }
     fn stats(queue: Queue) { queue.stats().await }
     fn peek(queue: Queue, limit: Option<usize>) { queue.peek(limit.unwrap_or(10)).await }
@@ -117,6 +132,14 @@ operations! {
     }
     fn redrive(queue: Queue) { queue.redrive().await }
     fn purge_dead(queue: Queue) { queue.purge_dead().await }
+}
+
+pub fn call(client: &Client, command: Command) -> Op {
+    Op { work: Work::Command(client.clone(), command), only_waits: false }
+}
+
+pub fn send(queue: &Queue, message: Outgoing) -> Op {
+    Op { work: Work::Send(queue.clone(), message), only_waits: false }
 }
 
 /// What a process does as it exits. `alone` says that none of the user's code is still running. Otherwise
