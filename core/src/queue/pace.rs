@@ -8,8 +8,8 @@ use std::time::Duration;
 use super::envelope::Envelope;
 
 const WORK_AHEAD: Duration = Duration::from_millis(10);
-const MAX_AHEAD: usize = 1024;
-const MAX_CLAIM: usize = 512;
+const MAX_AHEAD: usize = 2048;
+const MAX_CLAIM: usize = 1024;
 /// The most body bytes that a consumer fetches at once or keeps ahead, unless one message is larger.
 pub const BYTES_AHEAD: usize = 4 << 20;
 

@@ -8,9 +8,10 @@ use std::collections::hash_map::Entry;
 use std::future::poll_fn;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, mpsc};
-use std::task::Poll;
+use std::task::{Context, Poll, Wake, Waker};
 
 use foldhash::HashMap;
+use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::runtime::{Builder, Runtime};
@@ -19,7 +20,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::{coop, yield_now};
 
 use super::jobs::{Job, Tether, jobs_of, tethered};
-use super::op::Work;
+use super::op::{Needs, Work};
 use super::{Op, Output};
 use crate::connection::Spin;
 use crate::fork::Origin;
@@ -31,6 +32,8 @@ use crate::{Error, Result, locked};
 const EARLY_START: usize = 64;
 const BURST_WEIGHT: usize = 1;
 const OPERATION_WEIGHT: usize = 2;
+
+type Outcome = (u32, Result<Output>);
 
 /// Takes operations from an event loop, and gives it their results.
 pub struct Inbox {
@@ -47,6 +50,8 @@ struct Inner {
     in_charge: bool,
     /// For operations that only wait, which would keep the I/O thread in charge for hours.
     waits: Option<RuntimeThread>,
+    /// Those that need no runtime wake the loop themselves, which saves a hop between threads.
+    unaided: FuturesUnordered<BoxFuture<'static, Option<Outcome>>>,
     shared: Arc<Shared>,
     spin: Spin,
     unstarted: Vec<(u32, Op)>,
@@ -64,12 +69,18 @@ enum Call {
 }
 
 struct Shared {
-    finished: Mutex<Vec<(u32, Result<Output>)>>,
+    finished: Mutex<Vec<Outcome>>,
     /// How many jobs need the runtime to be driven.
     active: AtomicUsize,
     progress: Notify,
     wake: Box<dyn Fn() + Send + Sync>,
     woken: AtomicBool,
+}
+
+impl Wake for Shared {
+    fn wake(self: Arc<Self>) {
+        self.wake_loop();
+    }
 }
 
 impl Shared {
@@ -78,7 +89,13 @@ impl Shared {
     }
 
     fn wake_for_results(&self) {
-        if self.has_results() && !self.woken.swap(true, SeqCst) {
+        if self.has_results() {
+            self.wake_loop();
+        }
+    }
+
+    fn wake_loop(&self) {
+        if !self.woken.swap(true, SeqCst) {
             (self.wake)();
         }
     }
@@ -129,13 +146,14 @@ impl Inbox {
         let (driven, watched) = (runtime.clone(), shared.clone());
         let stand_in = move || summons.iter().for_each(|()| driven.block_on(watched.drive_until_idle()));
         std::thread::Builder::new().name("redkit-io".into()).spawn(stand_in).map_err(failed)?;
-        let (in_charge, waits, spin, unstarted, gathered, calls, last_id) = Default::default();
+        let (in_charge, waits, unaided, spin, unstarted, gathered, calls, last_id) = Default::default();
         let inner = Inner {
             runtime,
             starts,
             summon,
             in_charge,
             waits,
+            unaided,
             shared,
             spin,
             unstarted,
@@ -153,21 +171,26 @@ impl Inbox {
     /// Queues `op`, and returns its id. The loop must call [`Inbox::drain`] at the end of its turn.
     pub fn submit(&mut self, op: Op) -> u32 {
         let inner = self.inner();
-        if op.only_waits && inner.waits.is_none() {
+        if op.needs == Needs::Timers && inner.waits.is_none() {
             inner.waits = RuntimeThread::start("redkit-waits").ok();
         }
-        let Some(waits) = inner.waits.as_ref().filter(|_| op.only_waits).map(|waits| waits.handle.clone())
-        else {
-            let id = inner.note(Call::Unstarted);
-            inner.gather(id, op);
-            return id;
+        let id = inner.note(Call::Unstarted);
+        let mut started = |op| {
+            let (op, _tether) = tethered(op);
+            inner.calls.insert(id, Call::Running { _tether });
+            op.map(move |result| result.ok().map(|result| (id, result)))
         };
-        let ((op, _tether), shared) = (tethered(op), inner.shared.clone());
-        let id = inner.note(Call::Running { _tether });
-        waits.spawn(op.map(move |result| {
-            locked(&shared.finished).extend(result.map(|result| (id, result)));
-            shared.wake_for_results();
-        }));
+        match (op.needs, &inner.waits) {
+            (Needs::NoRuntime, _) => inner.unaided.push(started(op).boxed()),
+            (Needs::Timers, Some(waits)) => {
+                let shared = inner.shared.clone();
+                waits.handle.spawn(started(op).map(move |result| {
+                    locked(&shared.finished).extend(result);
+                    shared.wake_for_results();
+                }));
+            }
+            _ => inner.gather(id, op),
+        }
         id
     }
 
@@ -178,7 +201,15 @@ impl Inbox {
         inner.start();
         inner.drive();
         inner.shared.woken.store(false, SeqCst);
-        let finished = std::mem::take(&mut *locked(&inner.shared.finished));
+        let mut finished = std::mem::take(&mut *locked(&inner.shared.finished));
+        if !inner.unaided.is_empty() {
+            let waker = Waker::from(inner.shared.clone());
+            while let Poll::Ready(Some(result)) =
+                inner.unaided.poll_next_unpin(&mut Context::from_waker(&waker))
+            {
+                finished.extend(result);
+            }
+        }
         let keep = |(id, result)| inner.calls.get_mut(&id).map(|call| (*call = Call::Drained(result), id).1);
         finished.into_iter().filter_map(keep).collect()
     }

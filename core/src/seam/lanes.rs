@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 
-use super::op::waiting;
+use super::op::{Needs, op};
 use super::{Lane, Op};
 use crate::{Failure, Message, Result};
 
@@ -37,7 +37,7 @@ impl LoopLanes {
 
     /// Yields false once the worker is stopping.
     pub fn ready(&self) -> Op {
-        waiting(self.lanes[0].ready().map(Ok))
+        Op { needs: Needs::NoRuntime, ..op(self.lanes[0].ready().map(Ok)) }
     }
 
     /// Starts work on a free lane, and says which.

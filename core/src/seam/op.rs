@@ -23,8 +23,15 @@ const EXIT_GRACE: Duration = Duration::from_secs(1);
 
 pub struct Op {
     pub(super) work: Work,
-    /// It needs no connection of the caller's, as the keeper or another call does the work.
-    pub(super) only_waits: bool,
+    pub(super) needs: Needs,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Needs {
+    Connections,
+    /// It only waits, as the keeper or another call does the work.
+    Timers,
+    NoRuntime,
 }
 
 /// A command or a send stays as data until it starts, so that it can join a burst instead.
@@ -51,9 +58,9 @@ impl Future for Op {
     }
 }
 
-fn op<T: Into<Output> + 'static>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
+pub(super) fn op<T: Into<Output> + 'static>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
     let future = Box::pin(unpanicking(future).map(|result| result.map(Into::into)));
-    Op { work: Work::Future(future), only_waits: false }
+    Op { work: Work::Future(future), needs: Needs::Connections }
 }
 
 pub(super) fn unpanicking<T>(future: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
@@ -62,10 +69,8 @@ pub(super) fn unpanicking<T>(future: impl Future<Output = Result<T>>) -> impl Fu
         .map(|ran| ran.unwrap_or_else(|payload| Err(super::panicked(&*payload))))
 }
 
-pub(super) fn waiting<T: Into<Output> + 'static>(
-    future: impl Future<Output = Result<T>> + Send + 'static,
-) -> Op {
-    Op { only_waits: true, ..op(future) }
+fn waiting<T: Into<Output> + 'static>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
+    Op { needs: Needs::Timers, ..op(future) }
 }
 
 /// Declares operations that run on a clone of their handle.
@@ -135,11 +140,11 @@ operations! {
 }
 
 pub fn call(client: &Client, command: Command) -> Op {
-    Op { work: Work::Command(client.clone(), command), only_waits: false }
+    Op { work: Work::Command(client.clone(), command), needs: Needs::Connections }
 }
 
 pub fn send(queue: &Queue, message: Outgoing) -> Op {
-    Op { work: Work::Send(queue.clone(), message), only_waits: false }
+    Op { work: Work::Send(queue.clone(), message), needs: Needs::Connections }
 }
 
 /// What a process does as it exits. `alone` says that none of the user's code is still running. Otherwise

@@ -175,7 +175,10 @@ impl Settings {
 
     /// Reads a send's options, if there are any.
     pub fn send(mut self) -> Result<Option<SendOptions>> {
-        let (host, any) = (self.host, !self.given.is_empty());
+        if self.given.is_empty() {
+            return Ok(None);
+        }
+        let host = self.host;
         let priority =
             |value: Setting, name: &str| value.count(name).or_else(|_| value.wrong(name, "from 0 to 9"));
         let options = SendOptions {
@@ -188,7 +191,7 @@ impl Settings {
             headers: self.take("headers", Setting::pairs)?.unwrap_or_default(),
             wait: self.duration("wait")?.unwrap_or_default(),
         };
-        self.finish(any.then_some(options))
+        self.finish(Some(options))
     }
 
     /// Reads options that every message of a `send_many` shares.
