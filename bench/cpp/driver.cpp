@@ -22,9 +22,9 @@ void expect_backlog(redkit::Queue& queue, std::size_t expected) {
 }
 
 void fill(redkit::Queue& queue, const Job& job, std::size_t batch) {
-  std::vector<std::string> bodies(batch, job.body);
+  std::vector<redkit::Body> bodies(batch, redkit::bytes(job.body));
   for (std::size_t sent = 0; sent < job.count; sent += batch) {
-    bodies.resize(std::min(batch, job.count - sent));
+    bodies.resize(std::min(batch, job.count - sent), bodies[0]);
     queue.send_many(bodies);
   }
 }
@@ -86,7 +86,7 @@ double limit(redkit::Client& client, const Job& job) {
 
 double send(redkit::Client& client, const Job& job) {
   auto queue = client.queue(job.name);
-  const double seconds = time_calls(job, [&](std::size_t) { return !queue.send(job.body).empty(); });
+  const double seconds = time_calls(job, [&](std::size_t) { return !queue.send(redkit::bytes(job.body)).empty(); });
   expect_backlog(queue, job.count);
   return seconds;
 }

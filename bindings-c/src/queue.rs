@@ -1,6 +1,5 @@
 use std::mem::MaybeUninit;
 
-use bytes::BytesMut;
 use redkit::seam::{self, Op, op};
 use redkit::{Body, BodyKind, MessageId, Outgoing, Queue, Stats};
 
@@ -44,23 +43,13 @@ pub struct redkit_stats {
 }
 
 pub(crate) fn body(data: redkit_str, kind: u8) -> Result<Body> {
-    body_in(&mut BytesMut::new(), data, kind)
-}
-
-/// Copies it into `room`, so that a batch's bodies can share one allocation.
-fn body_in(room: &mut BytesMut, data: redkit_str, kind: u8) -> Result<Body> {
     let kind = BodyKind::from_code(kind).ok_or_else(|| invalid("kind must be a redkit_kind"))?;
-    room.extend_from_slice(data.bytes("data")?);
-    Ok(Body::new(kind, room.split())?)
+    Ok(Body::new(kind, data.bytes("data")?.to_vec())?)
 }
 
 impl redkit_outgoing {
     pub(crate) fn read(&self) -> Result<Outgoing> {
-        self.read_in(&mut BytesMut::new())
-    }
-
-    fn read_in(&self, room: &mut BytesMut) -> Result<Outgoing> {
-        Ok(seam::outgoing(body_in(room, self.data, self.kind)?, self.options.settings()?.send()?))
+        Ok(seam::outgoing(body(self.data, self.kind)?, self.options.settings()?.send()?))
     }
 }
 
@@ -108,11 +97,8 @@ pub unsafe extern "C" fn redkit_queue_send(
         let redkit_queue { queue, runner } = given("queue", queue)?;
         // SAFETY: the caller's promise.
         let messages = unsafe { array("messages", messages, count) }?;
-        let sizes = messages.iter().map(|message| message.data.bytes("data").map_or(0, <[u8]>::len));
-        let (mut room, mut read) = (BytesMut::with_capacity(sizes.sum()), Vec::with_capacity(count));
-        for message in messages {
-            read.push(message.read_in(&mut room)?);
-        }
+        let mut read = Vec::with_capacity(count);
+        messages.iter().try_for_each(|message| message.read().map(|message| read.push(message)))?;
         let sent: Vec<MessageId> = runner.value(op::send_many(queue, read), cancel)?;
         for (index, id) in sent.into_iter().enumerate().filter(|_| !ids.is_null()) {
             // SAFETY: there is one id for each message, and the caller promises room for them.

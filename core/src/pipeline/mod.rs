@@ -103,7 +103,7 @@ impl Pipeline {
         async move { batch.await.map(drop).map_err(|error| error.after(loaded, "items were loaded")) }
     }
 
-    fn run(&mut self, strict: bool) -> impl Future<Output = Result<Vec<Reply>>> + Send + use<> {
+    pub(crate) fn run(&mut self, strict: bool) -> impl Future<Output = Result<Vec<Reply>>> + Send + use<> {
         let (client, atomic, commands) =
             (self.client.clone(), self.atomic, std::mem::take(&mut self.commands));
         let run = async move {

@@ -47,8 +47,7 @@ impl Queue {
     /// The home goes first, so a partition that opens meanwhile follows it.
     async fn set_paused(&self, paused: bool) -> Result<()> {
         let session = self.0.client.session()?;
-        set_paused(&session, self.home(), paused).await?;
-        let partitions = self.partitions_in_use(&session.calls).await?;
+        let partitions = self.partitions_under(set_paused(&session, self.home(), paused).await?)?;
         try_join_all(partitions[1..].iter().map(|spec| set_paused(&session, spec, paused))).await.map(drop)
     }
 
@@ -97,11 +96,13 @@ async fn head_of(session: &Session, spec: Arc<Spec>, limit: usize) -> Result<Vec
     Ok(stored)
 }
 
-async fn set_paused(session: &Session, Spec { keys, .. }: &Spec, paused: bool) -> Result<()> {
+/// Returns the count under which the partition is open.
+async fn set_paused(session: &Session, Spec { keys, .. }: &Spec, paused: bool) -> Result<usize> {
     let invoke = |attempt: crate::connection::Attempt| {
         keys.invoke(&PAUSE, &[&keys.paused], &[]).int(attempt.deadline).flag(paused)
     };
-    session.calls.run_once(keys.name.slot, Duration::MAX, invoke).await.map(drop)
+    let answer = session.calls.run_once(keys.name.slot, Duration::MAX, invoke).await?;
+    Ok(answer.value.parse(Reply::as_count)? as usize)
 }
 
 async fn cancel(session: &Session, spec: Arc<Spec>, id: MessageId) -> Result<bool> {

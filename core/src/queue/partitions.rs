@@ -150,9 +150,9 @@ impl Spec {
 }
 
 impl Queue {
-    /// The partitions that the server has in use, or else those that the options state.
-    pub(super) async fn partitions_in_use(&self, router: &Router) -> Result<Partitions> {
-        match self.home().stored_count(router).await?.0 {
+    /// The partitions that the server has in use under this count, or else those that the options state.
+    pub(super) fn partitions_under(&self, stored: usize) -> Result<Partitions> {
+        match stored {
             count if count == 1 || count == self.0.partitions.len() => Ok(self.0.partitions.clone()),
             count => self.home().resplit(count),
         }
@@ -164,10 +164,10 @@ impl Queue {
         F: Future<Output = Result<T>>,
     {
         let session = self.0.client.session()?;
-        let (home, partitions) =
-            tokio::join!(work(self.home().clone()), self.partitions_in_use(&session.calls));
+        let (home, stored) =
+            tokio::join!(work(self.home().clone()), self.home().stored_count(&session.calls));
         let mut results = vec![home?];
-        results.extend(try_join_all(partitions?[1..].iter().cloned().map(work)).await?);
+        results.extend(try_join_all(self.partitions_under(stored?.0)?[1..].iter().cloned().map(work)).await?);
         Ok(results)
     }
 }

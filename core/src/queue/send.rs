@@ -58,11 +58,16 @@ impl Queue {
         started: Instant,
         ids: &mut Vec<MessageId>,
     ) -> Result<()> {
-        let mut rest = messages.into_iter().peekable();
-        while rest.peek().is_some() {
+        let mut rest = messages.into_iter();
+        while rest.len() > 0 {
             let mut load = Load::default();
-            let mut slice: Vec<_> =
-                std::iter::from_fn(|| rest.next_if(|next| load.add(Load::of(next)))).collect();
+            let fitting = rest.as_slice().iter().take_while(|next| load.add(Load::of(next))).count();
+            // Taken whole, the messages stay where they are.
+            let mut slice: Vec<_> = if fitting == rest.len() {
+                std::mem::take(&mut rest).collect()
+            } else {
+                rest.by_ref().take(fitting).collect()
+            };
             let mut pause = Duration::from_millis(2);
             loop {
                 let (accepted, refused) = session.outboxes.post(session, spec, slice, load).await?;

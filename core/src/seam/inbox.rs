@@ -57,6 +57,8 @@ struct Inner {
     unstarted: Vec<(u32, Op)>,
     /// What those weigh.
     gathered: usize,
+    /// The size of the last operation that was submitted for the runtime.
+    last_size: usize,
     /// Submitted, and neither cancelled nor taken.
     calls: HashMap<u32, Call>,
     last_id: u32,
@@ -146,20 +148,20 @@ impl Inbox {
         let (driven, watched) = (runtime.clone(), shared.clone());
         let stand_in = move || summons.iter().for_each(|()| driven.block_on(watched.drive_until_idle()));
         std::thread::Builder::new().name("redkit-io".into()).spawn(stand_in).map_err(failed)?;
-        let (in_charge, waits, unaided, spin, unstarted, gathered, calls, last_id) = Default::default();
         let inner = Inner {
             runtime,
             starts,
             summon,
-            in_charge,
-            waits,
-            unaided,
+            in_charge: false,
+            waits: None,
+            unaided: FuturesUnordered::new(),
             shared,
-            spin,
-            unstarted,
-            gathered,
-            calls,
-            last_id,
+            spin: Spin::default(),
+            unstarted: Vec::new(),
+            gathered: 0,
+            last_size: 0,
+            calls: HashMap::default(),
+            last_id: 0,
         };
         Ok(Self { origin: Origin::here(), inner: Some(inner) })
     }
@@ -246,6 +248,7 @@ impl Inner {
 
     fn gather(&mut self, id: u32, op: Op) {
         self.gathered += if matches!(op.work, Work::Future(_)) { OPERATION_WEIGHT } else { BURST_WEIGHT };
+        self.last_size = op.size;
         self.unstarted.push((id, op));
         if self.gathered >= EARLY_START && (self.in_charge || self.shared.active.load(SeqCst) == 0) {
             self.start();
@@ -272,7 +275,7 @@ impl Inner {
             self.runtime.block_on(async {
                 yield_now().await;
                 let awaited = || !shared.has_results() && shared.active.load(SeqCst) > 0;
-                self.spin.start(self.calls.len());
+                self.spin.start(self.calls.len().max(self.last_size));
                 poll_fn(|cx| if self.spin.poll(cx, awaited()) { Poll::Pending } else { Poll::Ready(()) })
                     .await;
             });

@@ -24,6 +24,8 @@ const EXIT_GRACE: Duration = Duration::from_secs(1);
 pub struct Op {
     pub(super) work: Work,
     pub(super) needs: Needs,
+    /// How many commands or messages it carries.
+    pub(super) size: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,7 +62,7 @@ impl Future for Op {
 
 pub(super) fn op<T: Into<Output> + 'static>(future: impl Future<Output = Result<T>> + Send + 'static) -> Op {
     let future = Box::pin(unpanicking(future).map(|result| result.map(Into::into)));
-    Op { work: Work::Future(future), needs: Needs::Connections }
+    Op { work: Work::Future(future), needs: Needs::Connections, size: 1 }
 }
 
 pub(super) fn unpanicking<T>(future: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
@@ -125,7 +127,6 @@ operations! {
         limiter.acquire_within(key, cost.unwrap_or(1), wait.unwrap_or(Duration::MAX)).await
     }
 
-    fn send_many(queue: Queue, messages: Vec<Outgoing>) { queue.send_all(messages).await }
     fn stats(queue: Queue) { queue.stats().await }
     fn peek(queue: Queue, limit: Option<usize>) { queue.peek(limit.unwrap_or(10)).await }
     fn pause(queue: Queue) { queue.pause().await }
@@ -140,11 +141,16 @@ operations! {
 }
 
 pub fn call(client: &Client, command: Command) -> Op {
-    Op { work: Work::Command(client.clone(), command), needs: Needs::Connections }
+    Op { work: Work::Command(client.clone(), command), needs: Needs::Connections, size: 1 }
 }
 
 pub fn send(queue: &Queue, message: Outgoing) -> Op {
-    Op { work: Work::Send(queue.clone(), message), needs: Needs::Connections }
+    Op { work: Work::Send(queue.clone(), message), needs: Needs::Connections, size: 1 }
+}
+
+pub fn send_many(queue: &Queue, messages: Vec<Outgoing>) -> Op {
+    let queue = queue.clone();
+    Op { size: messages.len(), ..op(async move { queue.send_all(messages).await }) }
 }
 
 /// What a process does as it exits. `alone` says that none of the user's code is still running. Otherwise
@@ -160,8 +166,7 @@ pub fn exit(client: &Client, alone: bool) -> Op {
 }
 
 pub fn execute(pipeline: &mut Pipeline, strict: bool) -> Op {
-    let list = |replies: Result<_>| replies.map(Reply::Array);
-    if strict { op(pipeline.execute().map(list)) } else { op(pipeline.execute_leniently().map(list)) }
+    Op { size: pipeline.len(), ..op(pipeline.run(strict).map(|replies| replies.map(Reply::Array))) }
 }
 
 /// Sends one batch of a bulk load, of which `loaded` items have gone before.

@@ -1,7 +1,8 @@
 -- Stops or resumes deliveries.
 --
--- KEYS  (see store.lua), paused
--- ARGV  deadline, 1 to pause
+-- KEYS     (see store.lua), paused
+-- ARGV     deadline, 1 to pause
+-- Returns  the count of partitions.
 
 if now > tonumber(ARGV[1]) then
   return too_late()
@@ -12,4 +13,4 @@ if ARGV[2] == '1' then
 elseif redis.call('DEL', KEYS[9]) == 1 then
   wake()
 end
-return 1
+return partition_count()
