@@ -38,6 +38,8 @@ struct Batch {
 pub struct Merges {
     recent: Mutex<VecDeque<Arc<Batch>>>,
     under_way: AtomicUsize,
+    /// The last batch had several members, so even the first to call now can expect company.
+    was_crowded: AtomicBool,
     /// The server has slots although it is no Cluster, as some hosted ones do.
     keeps_to_slots: AtomicBool,
 }
@@ -66,7 +68,8 @@ impl Merges {
         contender: &Arc<Contender>,
         standing: [u64; 2],
     ) -> Result<Answer<Reply>> {
-        let (has_company, _under_way) = (self.under_way.fetch_add(1, Relaxed) > 0, UnderWay(&self.under_way));
+        let (others, _under_way) = (self.under_way.fetch_add(1, Relaxed), UnderWay(&self.under_way));
+        let has_company = others > 0 || self.was_crowded.load(Relaxed);
         if has_company {
             let (answer, answered) = oneshot::channel();
             if let Some(batch) = self.place(change, Member { contender: contender.clone(), standing, answer })
@@ -123,6 +126,7 @@ impl Batch {
     async fn run(self: Arc<Self>, router: Arc<Router>) {
         let members = std::mem::take(&mut *locked(&self.members));
         let session = members[0].contender.session.clone();
+        session.merges.was_crowded.store(members.len() > 1, Relaxed);
         // A copy gets a deadline of its own, so it must leave out those who have given up and been buried.
         let (shared, asked) = (&members, Mutex::new(Vec::new()));
         let parties = || {

@@ -1,5 +1,5 @@
-//! Sends a pipeline in chunks, two at a time: the server works on one while the other travels, and never
-//! holds more than that.
+//! Sends a pipeline in chunks, a few at a time: the server works on one while the next travels, and never
+//! holds the replies of more than those.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -12,7 +12,9 @@ use crate::{Error, Reply, Result};
 
 const CHUNK_COMMANDS: usize = 1000;
 const CHUNK_BYTES: usize = 256 * 1024;
-const IN_FLIGHT: usize = 2;
+/// Replies pile up on the server by the command, so chunks of few but large ones can be many.
+const COMMANDS_IN_FLIGHT: usize = 2 * CHUNK_COMMANDS;
+const CHUNKS_IN_FLIGHT: usize = 32;
 
 fn chunks(commands: &Encoded) -> impl Iterator<Item = Range<usize>> {
     let from = |first| {
@@ -61,10 +63,13 @@ pub async fn run(session: &Session, commands: &Encoded) -> Result<Vec<Reply>> {
         ),
     };
 
-    let (mut unsent, mut in_flight) = (chunks(commands), VecDeque::new());
+    let (mut unsent, mut in_flight) = (chunks(commands).peekable(), VecDeque::new());
     let (mut replies, mut broken) = (Vec::with_capacity(commands.len()), None);
     loop {
-        for chunk in unsent.by_ref().take(if broken.is_none() { IN_FLIGHT - in_flight.len() } else { 0 }) {
+        while broken.is_none()
+            && in_flight.len() < CHUNKS_IN_FLIGHT
+            && let Some(chunk) = unsent.next_if(|next| next.end - replies.len() <= COMMANDS_IN_FLIGHT)
+        {
             in_flight.push_back((send(&chunk)?, chunk));
         }
         let Some((pending, chunk)) = in_flight.pop_front() else { break };
