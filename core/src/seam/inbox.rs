@@ -32,6 +32,8 @@ use crate::{Error, Result, locked};
 const EARLY_START: usize = 64;
 const BURST_WEIGHT: usize = 1;
 const OPERATION_WEIGHT: usize = 2;
+/// So many callers or more are worth two writes.
+const MIN_SPLIT: usize = 6;
 
 type Outcome = (u32, Result<Output>);
 
@@ -59,6 +61,8 @@ struct Inner {
     gathered: usize,
     /// The size of the last operation that was submitted for the runtime.
     last_size: usize,
+    /// How many the last drain gave.
+    last_finished: usize,
     /// Submitted, and neither cancelled nor taken.
     calls: HashMap<u32, Call>,
     last_id: u32,
@@ -160,6 +164,7 @@ impl Inbox {
             unstarted: Vec::new(),
             gathered: 0,
             last_size: 0,
+            last_finished: 0,
             calls: HashMap::default(),
             last_id: 0,
         };
@@ -212,6 +217,7 @@ impl Inbox {
                 finished.extend(result);
             }
         }
+        inner.last_finished = finished.len();
         let keep = |(id, result)| inner.calls.get_mut(&id).map(|call| (*call = Call::Drained(result), id).1);
         finished.into_iter().filter_map(keep).collect()
     }
@@ -250,7 +256,10 @@ impl Inner {
         self.gathered += if matches!(op.work, Work::Future(_)) { OPERATION_WEIGHT } else { BURST_WEIGHT };
         self.last_size = op.size;
         self.unstarted.push((id, op));
-        if self.gathered >= EARLY_START && (self.in_charge || self.shared.active.load(SeqCst) == 0) {
+        let is_idle = self.shared.active.load(SeqCst) == 0;
+        // Callers that were answered together would otherwise go on in step, with one side always waiting.
+        let is_half = self.last_finished >= MIN_SPLIT && self.unstarted.len() * 2 >= self.last_finished;
+        if (is_idle && is_half) || (self.gathered >= EARLY_START && (self.in_charge || is_idle)) {
             self.start();
             self.runtime.block_on(yield_now());
         }
