@@ -204,6 +204,7 @@ async fn when_replicas_vanish_the_default_goes_on_alone_and_a_strict_client_does
         until(async || client.queue("q").unwrap().send("x").await.is_ok()).await;
     }
     let before = counts(&default.queue("q").unwrap()).await[0];
+    let _held = default.lock("held").unwrap().acquire().await.unwrap();
     deployment.servers[1..].iter().for_each(|replica| replica.signal("STOP"));
 
     let started = Instant::now();
@@ -213,6 +214,10 @@ async fn when_replicas_vanish_the_default_goes_on_alone_and_a_strict_client_does
     assert_eq!(counts(&default.queue("q").unwrap()).await[0], before + 2);
     assert_fails(strict.queue("q").unwrap().send("x").await, OutcomeUnknown, "replicas confirmed");
     assert_fails(strict.lock("x").unwrap().try_acquire().await, Unavailable, "replicas confirmed");
+    // A failover would undo these.
+    assert_fails(strict.revoke_lock("held").await, OutcomeUnknown, "replicas confirmed");
+    let cache = strict.cache("c", CacheOptions::default()).unwrap();
+    assert_fails(cache.invalidate("absent").await, OutcomeUnknown, "replicas confirmed");
 }
 
 #[tokio::test]

@@ -2,4 +2,9 @@
 --
 -- KEYS  the entry, its claim
 
-return redis.call('DEL', unpack(KEYS))
+if redis.call('DEL', unpack(KEYS)) == 0 then
+  -- Replicas may yet lack an earlier deletion, and WAIT covers it only if this socket has written since.
+  redis.call('SET', KEYS[2], '')
+  redis.call('DEL', KEYS[2])
+end
+return 1

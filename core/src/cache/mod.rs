@@ -142,8 +142,7 @@ impl Cache {
             let invalidate = async |place: &Place| {
                 // It shows whether there are replicas to wait for.
                 session.calls.recent_survey(place.slot).await?;
-                let invoke =
-                    || INVALIDATE.keys([&place.key, &place.claim()]).kept_by(Durability::ReplicasIfAble);
+                let invoke = || INVALIDATE.keys([&place.key, &place.claim()]).kept_by(Durability::Replicas);
                 session.calls.run_idempotent(place.slot, Duration::MAX, invoke).await?;
                 session.loads.ended(place);
                 Ok::<_, Error>(())

@@ -157,7 +157,7 @@ impl Client {
             let keys: Option<Command> = holders.iter().map(|holder| holder.key.as_deref()).collect();
             let keys =
                 keys.ok_or_else(|| Error::invalid("its holder is not redkit, and so cannot be told"))?;
-            let invoke = || REVOKE.keys([&name.key]).then_args(&keys).kept_by(Durability::ReplicasIfAble);
+            let invoke = || REVOKE.keys([&name.key]).then_args(&keys).kept_by(Durability::Replicas);
             let session = self.session()?;
             session.calls.run_idempotent(name.slot, Duration::MAX, invoke).await?.value.parse(Reply::as_count)
         };
