@@ -1,6 +1,7 @@
 use std::collections::{HashMap, HashSet};
 
 use ErrorKind::*;
+use futures_util::future::join_all;
 
 use crate::support::*;
 
@@ -177,10 +178,25 @@ async fn limits_bind_the_whole_queue() {
         drop(queue.send("x").await);
     }
     assert_eq!(counts(&queue).await, [10, 0, 0, 0]);
-    for _ in 0..6 {
-        next(&queue).await.ack().await.unwrap();
-    }
+    // One at a time, a slow partition's claim could be one too many, and it would count against the rate.
+    let _held = join_all((0..6).map(|_| next(&queue))).await;
     assert!(nothing_to_receive(&queue).await);
+}
+
+#[tokio::test]
+async fn slow_claims_are_not_given_back_while_callers_wait_for_them() {
+    let rig = Rig::warm().await;
+    split(&rig.client, 4).send_many(numbers(12)).await.unwrap();
+    // Each partition has one claim to spend.
+    let queue = split_with(&rig.proxied(LONG).await, 4, QueueOptions::default().rate_limit(4, LONG * 2));
+    let slow = rig.proxy.trap(":receipt:", Fault::DelayReply);
+    let all_have_claimed = async {
+        sprung(&slow).await;
+        until(async || counts(&split(&rig.client, 4)).await[1] == 4).await;
+        slow.release();
+    };
+    let (messages, ()) = tokio::join!(join_all((0..4).map(|_| next(&queue))), all_have_claimed);
+    assert_eq!(messages.iter().map(text).collect::<HashSet<_>>().len(), 4);
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use super::changes::{Outcome, SUSPECT_AFTER};
 use super::courier::{Courier, Haul, Left, Order, Trip};
-use super::feed::{Delivery, Settlement};
+use super::feed::{Delivery, Feed, Settlement};
 use super::holdings::Place;
 use super::marker::Marker;
 use super::pace::{BYTES_AHEAD, weight};
@@ -107,7 +107,8 @@ impl Consumer {
         let state = &mut *tray.state();
         state.feeds[own].asking = None;
         let stop_by = if let Phase::Stopping(by) = state.phase { Some(by) } else { None };
-        let room = tray.room(state).saturating_sub(state.supply_beside(own));
+        // What another feed has only asked for must not displace what is here.
+        let room = tray.room(state).saturating_sub(state.sum_beside(own, Feed::deliverable));
         let stale_at =
             state.feeds[own].ready_since + if tray.lanes.is_some() { STALE } else { Duration::ZERO };
         if std::mem::take(&mut state.feeds[own].rewind) || stop_by.is_some() {
@@ -134,7 +135,7 @@ impl Consumer {
 
         state.claim_after.take_if(|after| now >= *after);
         let (appetite, turn) = (tray.appetite(state, own), state.turn());
-        let idle = room > 0 && state.feeds[own].ready.len() + state.supply_beside(own) == 0;
+        let idle = room > 0 && state.feeds[own].ready.len() + state.sum_beside(own, Feed::supply) == 0;
         let has_company = state.feeds.len() > 1;
         let feed = &mut state.feeds[own];
         let claims = appetite > 0 && turn == Some(own);

@@ -88,8 +88,12 @@ impl Feed {
         !self.ready.is_empty() && !self.rewind && self.lease.held()
     }
 
+    pub fn deliverable(&self) -> usize {
+        if self.can_deliver() { self.ready.len() } else { 0 }
+    }
+
     /// How many messages it has or is fetching, as far as the other feeds may count on them.
     pub fn supply(&self) -> usize {
-        self.asking.unwrap_or(0) + if self.can_deliver() { self.ready.len() } else { 0 }
+        self.asking.unwrap_or(0) + self.deliverable()
     }
 }

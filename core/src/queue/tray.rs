@@ -118,7 +118,8 @@ impl Tray {
         // A rate limit counts claims, so each must be a start.
         let lanes = self.lanes.filter(|_| !has_suspects && self.home.options.rate_limit.is_none());
         let ahead = lanes.map_or(0, |lanes| state.pace.ahead(lanes.count * lanes.batch_size));
-        let (room, ready) = (self.room(state), state.feeds[feed].ready.len() + state.supply_beside(feed));
+        let (room, ready) =
+            (self.room(state), state.feeds[feed].ready.len() + state.sum_beside(feed, Feed::supply));
         // Refill from half empty, so that claims are large and overlap with handling.
         if ready >= room + ahead.div_ceil(2) || (has_suspects && ready > 0) {
             return 0;
@@ -201,8 +202,8 @@ impl State {
             .map(|found| found.0)
     }
 
-    pub fn supply_beside(&self, own: usize) -> usize {
-        self.feeds.iter().enumerate().filter(|&(index, _)| index != own).map(|(_, feed)| feed.supply()).sum()
+    pub fn sum_beside(&self, own: usize, count: fn(&Feed) -> usize) -> usize {
+        self.feeds.iter().enumerate().filter(|&(index, _)| index != own).map(|(_, feed)| count(feed)).sum()
     }
 
     /// The feed that the next delivery can come from.
