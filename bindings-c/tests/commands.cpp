@@ -18,7 +18,10 @@ TEST(typed_commands_take_and_give_standard_types) {
   CHECK(client.expire("k", 1min) && client.ttl("k") > 50 && !client.set_nx_px("k", 1, 1s));
   CHECK(client.sadd("s", {1, 2}) == 2 && client.smembers("s").count("2") && client.del({"s", "k"}) == 2);
   for (const auto& [member, score] : client.zscan("z")) client.set(member, score);
-  CHECK(client.get("a") == "1.5");
+  CHECK(client.get("a") == "1.5" && client.call({"GET", "a"}).as<double>() == 1.5);
+  for (const auto* key : {"a", "none"}) {
+    CHECK(throws<std::invalid_argument>("not a number", [&] { return client.call({"GET", key}).as<std::int64_t>(); }));
+  }
 }
 
 TEST(an_error_in_a_pipeline_comes_with_the_other_replies) {

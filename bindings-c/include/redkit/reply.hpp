@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -28,7 +29,8 @@ struct Reply {
 
   bool is_nil() const noexcept { return type == REDKIT_REPLY_NIL; }
 
-  // Moves it into one of the types that typed commands return.
+  // Moves it into one of the types that typed commands return. It throws std::invalid_argument for
+  // a number if it is none.
   template <class T>
   T as() &&;
 };
@@ -75,7 +77,11 @@ T Reply::as() && {
     return integer != 0 || type == REDKIT_REPLY_STRING;
   } else if constexpr (std::is_arithmetic_v<T>) {
     auto number = static_cast<T>(integer);
-    std::from_chars(text.data(), text.data() + text.size(), number);
+    const char* const end = text.data() + text.size();
+    const auto read = std::from_chars(text.data(), end, number);
+    if (type != REDKIT_REPLY_INT && (read.ec != std::errc{} || read.ptr != end)) {
+      throw std::invalid_argument("the reply is not a number of that type");
+    }
     return number;
   } else if constexpr (detail::is<T, std::optional>) {
     return is_nil() ? T{} : T{std::move(*this).as<typename T::value_type>()};
