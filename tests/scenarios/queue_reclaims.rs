@@ -45,9 +45,9 @@ async fn a_late_claim_does_not_replace_a_batch_that_was_recovered() {
 async fn a_late_recovery_does_not_replace_a_batch_that_was_claimed_since() {
     let rig = Rig::warm().await;
     let rescuer = rig.proxied(LONG).await.queue("q").unwrap();
-    // Loads the script.
-    rig.call("ZADD redkit:{q}:leases 0 nobody").await;
-    assert!(nothing_to_receive(&rescuer).await);
+    // Loads the script. An idle consumer of "q" would wake at the send, and could spring the victim's traps.
+    rig.call("ZADD redkit:{other}:leases 0 nobody").await;
+    assert!(nothing_to_receive(&rig.client.queue("other").unwrap()).await);
 
     let (direct, victim) = two_messages(&rig).await;
     let [_, repeat, _] =
