@@ -61,11 +61,15 @@ export class Pipeline extends Gathering {
     this.#joined = "";
   }
 
+  #forget(): void {
+    [this.#shapes, this.#length, this.#joined, this.#isFull] = [new Map(), 0, "", false];
+  }
+
   /** Leaves all the commands with the addon, and returns their shapes. */
   #handOver(): Map<number, Shape> {
     const shapes = this.#shapes;
     this.#flush();
-    [this.#shapes, this.#length, this.#isFull] = [new Map(), 0, false];
+    this.#forget();
     return shapes;
   }
 
@@ -75,7 +79,7 @@ export class Pipeline extends Gathering {
 
   /** Discards the commands. */
   reset(): void {
-    this.#handOver();
+    this.#forget();
     this.#native.reset();
   }
 

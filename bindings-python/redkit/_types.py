@@ -27,7 +27,7 @@ class ClientOptions(TypedDict, total=False):
     pool_wait: Duration | None
     """How long one waits for a free connection. Default: 5 s."""
     replicas: int | None
-    """How many replicas must have a write. Default: all with Sentinel or Cluster, else one if any."""
+    """How many replicas must have a write. Default: all with Sentinel or Cluster, else one."""
     warn_after: Duration | None
     """A lock or a message that is held for this long is reported. Default: 10 minutes."""
 

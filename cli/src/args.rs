@@ -49,7 +49,7 @@ pub struct Server {
     /// How long to try to reach the server, or bear its silence [default: 5s]
     #[arg(long, global = true, value_name = "DURATION", value_parser = text::duration)]
     timeout: Option<Duration>,
-    /// How many replicas must have a grant or a send [default: one, if there are any]
+    /// How many replicas must have a grant or a send [default: all under Sentinel or on a Cluster, else one]
     #[arg(long, global = true, value_name = "N")]
     replicas: Option<usize>,
     /// Go on even if the server may evict the keys

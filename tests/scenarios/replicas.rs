@@ -194,12 +194,12 @@ async fn work_goes_on_without_one_of_two_replicas(kind: &str) {
     let commit =
         async || client.transaction(async |_, write| Ok::<_, Error>(_ = write.send(queue, "x"))).await;
     let shut_out = "CONFIG SET masterauth wrong\r\nCLIENT KILL TYPE master";
-    let faults: [(&dyn Fn(), &dyn Fn()); 2] = [
-        (&|| fickle.signal("STOP"), &|| fickle.signal("CONT")),
-        (&|| drop(fickle.ask(shut_out)), &|| drop(fickle.ask("CONFIG SET masterauth \"\""))),
+    let faults: [[&dyn Fn(); 2]; 2] = [
+        [&|| fickle.signal("STOP"), &|| fickle.signal("CONT")],
+        [&|| drop(fickle.ask(shut_out)), &|| drop(fickle.ask("CONFIG SET masterauth \"\""))],
     ];
     let mut sent = 0;
-    for (item, (strike, mend)) in faults.into_iter().enumerate() {
+    for (item, [strike, mend]) in faults.into_iter().enumerate() {
         // Until the client has seen both replicas, and waits for both.
         let (spy, waits_for_both) = (primary.front.as_ref().unwrap(), "WAIT\r\n$1\r\n2\r\n");
         let trap = spy.ambush(waits_for_both, Fault::LoseReply);

@@ -112,10 +112,7 @@ type Answered = oneshot::Receiver<Result<Vec<Reply>, Broken>>;
 impl Pending {
     pub async fn outcome(self) -> Result<Vec<Reply>, Broken> {
         let (answered, _share) = self.0?;
-        answered.await.unwrap_or_else(|_| {
-            let error = Error::new(ErrorKind::OutcomeUnknown, "the connection's runtime has shut down");
-            Err(Broken { written: usize::MAX, ..error.into() })
-        })
+        answered.await.unwrap_or_else(|_| Err(Broken { written: usize::MAX, ..Error::runtime_gone().into() }))
     }
 
     pub async fn all(self) -> Result<Vec<Reply>> {
