@@ -235,3 +235,21 @@ async fn a_holder_that_only_renews_notices_a_second_replica() {
     sprung(&deployment.servers[0].front.as_ref().unwrap().ambush("WAIT\r\n$1\r\n2\r\n", Fault::LoseReply))
         .await;
 }
+
+#[tokio::test]
+async fn a_replica_that_has_just_dropped_its_connections_is_waited_for_as_it_may_have_been_promoted() {
+    for kind in ["sentinel", "sentinel-2"] {
+        let mut deployment = Deployment::proxied(kind, "");
+        deployment.await_watchers();
+        for sentinel in &deployment.sentinels {
+            sentinel.ask("AUTH watch\r\nSENTINEL SET main down-after-milliseconds 60000");
+        }
+        let client = Client::new(&deployment.url, ClientOptions::default().timeout(LONG)).unwrap();
+        let queue = client.queue("q").unwrap();
+        queue.send("x").await.unwrap();
+        let killed = Instant::now();
+        deployment.servers[1].kill();
+        queue.send("x").await.unwrap();
+        assert!(killed.elapsed() > ms(800), "{kind}");
+    }
+}

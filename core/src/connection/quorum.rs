@@ -11,7 +11,7 @@ use crate::lease::Moment;
 /// A replica reports each second. One that has not for this many has vanished.
 const MAX_LAG_SECONDS: u64 = 2;
 /// Time for all the witnesses to hear of a planned failover, which looks like a missing replica.
-const NEWS: Duration = Duration::from_millis(1500);
+pub const NEWS: Duration = Duration::from_millis(1500);
 
 /// A primary's replicas, as its `INFO` lists them.
 pub struct Roll {
@@ -26,6 +26,8 @@ pub struct Roll {
 pub struct Testimony {
     /// All of them, even those that are down.
     pub known: usize,
+    /// How many each of them knows at least.
+    pub known_to_all: usize,
     /// How many could take over. `None` if too few have answered, or any doubts the primary.
     pub promotable: Option<usize>,
     /// How long ago they last heard from the primary. `None` if any is waiting to.
@@ -36,6 +38,8 @@ pub struct Testimony {
 pub struct Quorum {
     pub replicas: usize,
     known: usize,
+    /// The most that the primary has had since one was last left out.
+    seen: usize,
     /// How far the best replica had got. One that has not by the next look is behind.
     mark: u64,
     /// Since when fewer have kept up than are waited for.
@@ -60,6 +64,7 @@ impl Testimony {
     pub fn and(self, other: Self) -> Self {
         Self {
             known: self.known.max(other.known),
+            known_to_all: self.known_to_all.min(other.known_to_all),
             promotable: self.promotable.zip(other.promotable).map(|(one, two)| one.max(two)),
             silence: self.silence.zip(other.silence).map(|(one, two)| one.max(two)),
         }
@@ -82,7 +87,8 @@ impl Quorum {
         let abreast = roll.offsets.iter().filter(|&&offset| offset >= before.mark).count();
         let replicas = if managed { abreast.max(1) } else { 1 }.min(roll.offsets.len());
         let mark = roll.offsets.iter().copied().max().unwrap_or(0);
-        Self { replicas, known: before.known.max(replicas), mark, short_since: None }
+        let (known, seen) = (before.known.max(replicas), before.seen.max(replicas));
+        Self { replicas, known, seen, mark, short_since: None }
     }
 
     /// Whether a replica is likely on its way back.
@@ -91,8 +97,13 @@ impl Quorum {
     }
 
     /// How many replicas the primary can account for.
-    pub fn accounted(&self, roll: &Roll) -> usize {
+    fn accounted(&self, roll: &Roll) -> usize {
         self.replicas + roll.syncing
+    }
+
+    /// Whether nothing is amiss, if a witness knows of so many replicas.
+    pub fn is_whole(&self, roll: &Roll, known: usize) -> bool {
+        known.max(self.seen) <= self.accounted(roll)
     }
 
     /// Keeps to the replicas that are present only if the witnesses show that no other has taken over, or would.
@@ -100,17 +111,20 @@ impl Quorum {
         let (present, accounted) = (self.replicas, self.accounted(roll));
         let short_since = before.and_then(|before| before.short_since).unwrap_or(now);
         let is_enough = match (heard.promotable, heard.silence) {
-            _ if present > 0 && (1..=accounted).contains(&heard.known) => true,
-            (Some(promotable), _) if present == 0 => promotable <= accounted,
+            _ if present > 0 && heard.known > 0 && self.is_whole(roll, heard.known) => true,
+            // A witness that has yet to hear of a new replica cannot say that it is down.
+            (Some(promotable), silence) if promotable <= accounted && heard.known_to_all >= self.seen => {
+                present == 0 || silence.is_some()
+            }
             // Of the replicas that they reach, they promote the one that is furthest ahead.
-            (Some(promotable), Some(silence)) => {
-                promotable <= accounted || now - short_since > silence.saturating_add(NEWS)
+            (Some(promotable), Some(silence)) if present > 0 || promotable <= accounted => {
+                now - short_since > silence.saturating_add(NEWS)
             }
             _ => false,
         };
         let known = heard.known.max(present);
         if is_enough {
-            return Self { known, ..self };
+            return Self { known, seen: present, ..self };
         }
         let expected = before.map_or(heard.known, |before| before.replicas);
         let replicas = expected.max(heard.promotable.unwrap_or(0)).max(present).max(1);
@@ -148,11 +162,16 @@ mod tests {
         assert_eq!((after(0, false).replicas, after(7, true).accounted(&roll)), (1, 3));
     }
 
-    /// Of two replicas, one is present. Returns how many are waited for, now and after each further second.
-    fn with_one_missing(promotable: Option<usize>, silence: impl Fn(u32) -> Option<Duration>) -> [usize; 4] {
-        let (roll, start, mut before) = (roll(&[("online", 5, 0)]), Moment::now(), None);
+    /// Of two replicas, one is left. Returns how many are waited for, now and after each further second.
+    fn with_one_missing(
+        known: usize,
+        promotable: Option<usize>,
+        silence: impl Fn(u32) -> Option<Duration>,
+    ) -> [usize; 4] {
+        let mut before = Some(Quorum::present(&roll(&[("online", 5, 0); 2]), None, true));
+        let (roll, start) = (roll(&[("online", 5, 0)]), Moment::now());
         [0, 1, 2, 3].map(|seconds| {
-            let heard = Testimony { known: 2, promotable, silence: silence(seconds) };
+            let heard = Testimony { known, known_to_all: known, promotable, silence: silence(seconds) };
             let next =
                 Quorum::present(&roll, before, true).judged(&roll, heard, before, start + SECOND * seconds);
             before.insert(next).replicas
@@ -161,10 +180,16 @@ mod tests {
 
     #[test]
     fn a_replica_is_left_out_only_on_the_word_of_witnesses_who_hear_the_primary() {
-        assert_eq!(with_one_missing(Some(1), |_| Some(SECOND)), [1; 4]);
-        assert_eq!(with_one_missing(Some(2), |_| Some(SECOND)), [2, 2, 2, 1]);
-        assert_eq!(with_one_missing(Some(2), |seconds| Some(SECOND * seconds)), [2; 4]);
-        assert_eq!(with_one_missing(Some(1), |_| None), [2; 4]);
-        assert_eq!(with_one_missing(None, |_| Some(SECOND)), [2; 4]);
+        assert_eq!(with_one_missing(2, Some(1), |_| Some(SECOND)), [1; 4]);
+        assert_eq!(with_one_missing(2, Some(2), |_| Some(SECOND)), [2, 2, 2, 1]);
+        assert_eq!(with_one_missing(2, Some(2), |seconds| Some(SECOND * seconds)), [2; 4]);
+        assert_eq!(with_one_missing(2, Some(1), |_| None), [2; 4]);
+        assert_eq!(with_one_missing(2, None, |_| Some(SECOND)), [2; 4]);
+    }
+
+    #[test]
+    fn witnesses_who_never_knew_the_missing_replica_must_go_on_hearing_the_primary() {
+        assert_eq!(with_one_missing(1, Some(1), |_| Some(SECOND)), [2, 2, 2, 1]);
+        assert_eq!(with_one_missing(1, Some(1), |seconds| Some(SECOND * seconds)), [2; 4]);
     }
 }

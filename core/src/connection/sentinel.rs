@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::dial::{first_answers, within};
 use super::endpoint::field;
-use super::quorum::Testimony;
+use super::quorum::{NEWS, Testimony};
 use super::url::{Address, Sentinel};
 use super::{Command, Endpoint, Reply};
 use crate::Result;
 
 /// The states of a failover in which the new primary has taken over.
 const PROMOTED: [&str; 2] = ["reconf_slaves", "update_config"];
+const PING_PERIOD: Duration = Duration::from_secs(1);
 
 fn address_of(instance: &Reply) -> Option<Address> {
     Some(Address::Tcp { host: field(instance, "ip")?.into(), port: field(instance, "port")?.parse().ok()? })
@@ -22,6 +23,16 @@ fn has_flag(instance: &Reply, flags: &[&str]) -> bool {
 
 fn number(instance: &Reply, name: &str) -> Option<u64> {
     field(instance, name)?.parse().ok()
+}
+
+fn silence(instance: &Reply) -> Option<Duration> {
+    number(instance, "last-ok-ping-reply").map(Duration::from_millis)
+}
+
+/// A promotion drops a replica's connections too, so one that is only disconnected must have been so for a while.
+fn is_down(replica: &Reply) -> bool {
+    let is_long_silent = silence(replica).is_some_and(|silence| silence > PING_PERIOD + NEWS);
+    has_flag(replica, &["_down"]) || (has_flag(replica, &["disconnected"]) && is_long_silent)
 }
 
 /// The primary and its replicas, as one Sentinel sees them.
@@ -50,7 +61,7 @@ impl View {
     fn testimony(&self, primary: &Address) -> Testimony {
         let own = &self.primary;
         let follows = |replica: &&Reply| {
-            !has_flag(replica, &["_down", "disconnected"])
+            !is_down(replica)
                 && field(replica, "master-port") == field(own, "port")
                 && field(replica, "master-host") == field(own, "ip")
         };
@@ -59,8 +70,9 @@ impl View {
         let is_in_touch = !has_flag(own, &["disconnected"]) && number(own, "last-ping-sent") == Some(0);
         Testimony {
             known: self.replicas.len(),
+            known_to_all: self.replicas.len(),
             promotable: is_sure.then(|| self.replicas.iter().filter(follows).count()),
-            silence: number(own, "last-ok-ping-reply").filter(|_| is_in_touch).map(Duration::from_millis),
+            silence: silence(own).filter(|_| is_in_touch),
         }
     }
 }
@@ -109,14 +121,17 @@ impl Endpoint {
         Ok(listed.await?.as_array().unwrap_or_default().iter().filter_map(address_of).collect())
     }
 
-    /// Follows the primary, which can account for so many replicas.
+    /// Follows the primary. One Sentinel will do if it `is_whole` with the replicas that that one knows.
     ///
     /// A Sentinel that is cut off with the primary misses the same replicas. So it takes half of them, which
     /// leaves too few to promote one.
-    pub(super) async fn ask_sentinels_about_replicas(&self, accounted: usize) -> Result<Testimony> {
+    pub(super) async fn ask_sentinels_about_replicas(
+        &self,
+        is_whole: impl Fn(usize) -> bool,
+    ) -> Result<Testimony> {
         let Some(sentinel) = &self.server.sentinel else { return Ok(Testimony::default()) };
         let (primary, mut views) = self.follow(sentinel).await?;
-        let half = if views[0].replicas.len() <= accounted { 1 } else { views[0].sentinels.div_ceil(2) };
+        let half = if is_whole(views[0].replicas.len()) { 1 } else { views[0].sentinels.div_ceil(2) };
         if views.len() < half {
             views.truncate(1);
             let others = self.peers_of(sentinel, &views[0].from).await.unwrap_or_default();

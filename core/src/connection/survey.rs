@@ -128,14 +128,14 @@ impl Endpoint {
         let recent = before.filter(Survey::is_recent).map(|recent| recent.quorum);
         let mut quorum = Quorum::present(&roll, recent, self.is_managed());
         if self.is_managed() && recent.is_none_or(|recent| quorum.replicas < recent.replicas) {
-            let accounted = quorum.accounted(&roll);
+            let (is_whole, asked) = (|known| quorum.is_whole(&roll, known), Moment::now());
             let heard = if self.is_cluster() {
-                self.ask_cluster_about(node, accounted).await
+                self.ask_cluster_about(node, is_whole).await
             } else {
-                self.ask_sentinels_about_replicas(accounted).await
+                self.ask_sentinels_about_replicas(is_whole).await
             };
             let last_count = before.filter(|_| heard.is_err()).map(|before| Quorum::of(before.replicas()));
-            quorum = quorum.judged(&roll, heard.unwrap_or_default(), recent.or(last_count), Moment::now());
+            quorum = quorum.judged(&roll, heard.unwrap_or_default(), recent.or(last_count), asked);
         }
         if before.is_some_and(|before| quorum.replicas < before.replicas()) {
             let address = node.address().to_string();

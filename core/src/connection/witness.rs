@@ -17,9 +17,10 @@ const PING_PERIOD: Duration = Duration::from_secs(1);
 struct Member<'a> {
     id: &'a str,
     primary_id: &'a str,
-    is_healthy: bool,
-    owes_pong: bool,
-    /// In milliseconds since 1970.
+    has_failed: bool,
+    is_connected: bool,
+    /// In milliseconds since 1970, or 0 if there is none.
+    unanswered_ping: u64,
     last_pong: u64,
 }
 
@@ -27,8 +28,14 @@ fn member(line: &str) -> Option<Member<'_>> {
     let [id, _, flags, primary_id, ping, pong, _, link, ..] = Vec::from_iter(line.split(' '))[..] else {
         return None;
     };
-    let is_healthy = !flags.split(',').any(|flag| flag.starts_with("fail")) && link == "connected";
-    Some(Member { id, primary_id, is_healthy, owes_pong: ping != "0", last_pong: pong.parse().ok()? })
+    Some(Member {
+        id,
+        primary_id,
+        has_failed: flags.split(',').any(|flag| flag.starts_with("fail")),
+        is_connected: link == "connected",
+        unanswered_ping: ping.parse().ok()?,
+        last_pong: pong.parse().ok()?,
+    })
 }
 
 /// `None` if the witness takes another for the primary.
@@ -38,23 +45,37 @@ fn testimony(shards: &[Shard], nodes: &Reply, primary: &Address) -> Option<Testi
     let replicas = || members.iter().filter(|member| member.primary_id == id);
     let primary = members.iter().find(|member| member.id == id)?;
     let since_pong = members.iter().map(|member| member.last_pong).max()? - primary.last_pong;
+    let known = replicas().count();
+    // One that is cut off with the primary must not pass for another that the primary misses.
+    let went_alone = |replica: &Member| known == 1 || replica.unanswered_ping < primary.last_pong;
+    let is_up = |replica: &&Member| !replica.has_failed && (replica.is_connected || !went_alone(replica));
     Some(Testimony {
-        known: replicas().count(),
-        promotable: primary.is_healthy.then(|| replicas().filter(|replica| replica.is_healthy).count()),
-        silence: (!primary.owes_pong).then(|| Duration::from_millis(since_pong).saturating_add(PING_PERIOD)),
+        known,
+        known_to_all: known,
+        promotable: (primary.is_connected && !primary.has_failed).then(|| replicas().filter(is_up).count()),
+        silence: (primary.unanswered_ping == 0)
+            .then(|| Duration::from_millis(since_pong).saturating_add(PING_PERIOD)),
     })
 }
 
 impl Endpoint {
-    /// The primary can account for so many replicas.
+    /// One member will do if the primary `is_whole` with the replicas that it knows.
     ///
     /// A member that is cut off with the primary misses the same replicas. So it takes half of the primaries,
     /// this one included, which leaves too few votes to promote one.
-    pub(super) async fn ask_cluster_about(&self, node: &Node, accounted: usize) -> Result<Testimony> {
+    pub(super) async fn ask_cluster_about(
+        &self,
+        node: &Node,
+        is_whole: impl Fn(usize) -> bool,
+    ) -> Result<Testimony> {
         let primary = &node.address();
         if self.cluster.load().as_ref().is_some_and(|map| map.members.iter().all(|member| member == primary))
         {
-            return Ok(Testimony { known: 0, promotable: Some(0), silence: Some(Duration::ZERO) });
+            return Ok(Testimony {
+                promotable: Some(0),
+                silence: Some(Duration::ZERO),
+                ..Testimony::default()
+            });
         }
         let (asked, replies) = self.ask_a_member(Some(primary), &QUESTIONS).await?;
         let shards = replies[0].parse(|slots| shards_of(slots, &asked))?;
@@ -69,7 +90,7 @@ impl Endpoint {
             }
         }
         let needed = voters.len() / 2;
-        if first.known <= accounted || needed == 0 {
+        if is_whole(first.known) || needed == 0 {
             return Ok(first);
         }
         let ask = |voter: Address| async move {
