@@ -82,6 +82,14 @@ impl History {
 /// Runs the load through `upheaval`, which returns once the deployment is ready again. Returns how many
 /// INCRs the server has, how many ran, and how many more may have.
 pub async fn under_load(deployment: &mut Deployment, upheaval: impl FnOnce(&mut Deployment)) -> [i64; 3] {
+    resuming_within(ms(2000), deployment, upheaval).await
+}
+
+pub async fn resuming_within(
+    limit: Duration,
+    deployment: &mut Deployment,
+    upheaval: impl FnOnce(&mut Deployment),
+) -> [i64; 3] {
     let (history, mut load) = (Arc::new(History::default()), JoinSet::new());
     let connect = || Client::new(&deployment.url, ClientOptions::default()).unwrap();
     // A worker on a replaced primary would handle what is lost there, so one queue has none until the end.
@@ -112,7 +120,7 @@ pub async fn under_load(deployment: &mut Deployment, upheaval: impl FnOnce(&mut 
 
     block_in_place(|| upheaval(deployment));
     let handled = log.all().len();
-    within(ms(2000), async { tokio::join!(history.all_progress(), log.first(handled + 1)) }).await;
+    within(limit, async { tokio::join!(history.all_progress(), log.first(handled + 1)) }).await;
     history.stop.store(true, SeqCst);
     load.join_all().await;
     await_counts(&queue, [0; 4]).await;

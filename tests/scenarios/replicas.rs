@@ -3,7 +3,7 @@
 use ErrorKind::*;
 use redkit_tests::{contains, wait_until};
 
-use crate::load::under_load;
+use crate::load::{resuming_within, under_load};
 use crate::support::*;
 
 #[tokio::test]
@@ -147,10 +147,10 @@ fn with_two_replicas(kind: &str) -> Deployment {
     deployment
 }
 
-/// Clients reach both sides.
+/// Clients reach both sides, so a member that is cut off may send them back to the old primary a few times.
 async fn survives_a_split_with_a_replica_on_each_side(kind: &str) {
     let mut cuts = Vec::new();
-    under_load(&mut with_two_replicas(kind), |deployment| {
+    resuming_within(LONG, &mut with_two_replicas(kind), |deployment| {
         let [primary, beside, beyond] = trio(deployment);
         let is_client = |opening: &[u8]| {
             [&b"RCmb"[..], b"sentinel-", b"listening-port"].iter().all(|mark| !contains(opening, mark))

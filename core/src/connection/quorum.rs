@@ -26,8 +26,8 @@ pub struct Roll {
 pub struct Testimony {
     /// All of them, even those that are down.
     pub known: usize,
-    /// How many each of them knows at least.
-    pub known_to_all: usize,
+    /// How many each of them knows to be either following or down.
+    pub vouched_for: usize,
     /// How many could take over. `None` if too few have answered, or any doubts the primary.
     pub promotable: Option<usize>,
     /// How long ago they last heard from the primary. `None` if any is waiting to.
@@ -64,7 +64,7 @@ impl Testimony {
     pub fn and(self, other: Self) -> Self {
         Self {
             known: self.known.max(other.known),
-            known_to_all: self.known_to_all.min(other.known_to_all),
+            vouched_for: self.vouched_for.min(other.vouched_for),
             promotable: self.promotable.zip(other.promotable).map(|(one, two)| one.max(two)),
             silence: self.silence.zip(other.silence).map(|(one, two)| one.max(two)),
         }
@@ -110,10 +110,11 @@ impl Quorum {
     pub fn judged(self, roll: &Roll, heard: Testimony, before: Option<Self>, now: Moment) -> Self {
         let (present, accounted) = (self.replicas, self.accounted(roll));
         let short_since = before.and_then(|before| before.short_since).unwrap_or(now);
+        // A witness that has yet to hear that a replica follows cannot say that it is down.
+        let are_informed = self.seen <= accounted.max(heard.vouched_for);
         let is_enough = match (heard.promotable, heard.silence) {
             _ if present > 0 && heard.known > 0 && self.is_whole(roll, heard.known) => true,
-            // A witness that has yet to hear of a new replica cannot say that it is down.
-            (Some(promotable), silence) if promotable <= accounted && heard.known_to_all >= self.seen => {
+            (Some(promotable), silence) if promotable <= accounted && are_informed => {
                 present == 0 || silence.is_some()
             }
             // Of the replicas that they reach, they promote the one that is furthest ahead.
@@ -171,7 +172,7 @@ mod tests {
         let mut before = Some(Quorum::present(&roll(&[("online", 5, 0); 2]), None, true));
         let (roll, start) = (roll(&[("online", 5, 0)]), Moment::now());
         [0, 1, 2, 3].map(|seconds| {
-            let heard = Testimony { known, known_to_all: known, promotable, silence: silence(seconds) };
+            let heard = Testimony { known, vouched_for: known, promotable, silence: silence(seconds) };
             let next =
                 Quorum::present(&roll, before, true).judged(&roll, heard, before, start + SECOND * seconds);
             before.insert(next).replicas

@@ -61,17 +61,18 @@ impl View {
     fn testimony(&self, primary: &Address) -> Testimony {
         let own = &self.primary;
         let follows = |replica: &&Reply| {
-            !is_down(replica)
-                && field(replica, "master-port") == field(own, "port")
+            field(replica, "master-port") == field(own, "port")
                 && field(replica, "master-host") == field(own, "ip")
         };
+        let up = || self.replicas.iter().filter(|replica| !is_down(replica));
         // Just after a failover Sentinel has yet to reconnect, which is no doubt about the primary.
         let is_sure = address_of(own).as_ref() == Some(primary) && !has_flag(own, &["_down", "failover"]);
         let is_in_touch = !has_flag(own, &["disconnected"]) && number(own, "last-ping-sent") == Some(0);
         Testimony {
             known: self.replicas.len(),
-            known_to_all: self.replicas.len(),
-            promotable: is_sure.then(|| self.replicas.iter().filter(follows).count()),
+            // It learns whom a replica follows only every ten seconds.
+            vouched_for: if up().all(|replica| follows(&replica)) { self.replicas.len() } else { 0 },
+            promotable: is_sure.then(|| up().filter(follows).count()),
             silence: silence(own).filter(|_| is_in_touch),
         }
     }

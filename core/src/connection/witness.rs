@@ -9,7 +9,8 @@ use super::url::Address;
 use super::{Endpoint, Node, Reply};
 use crate::Result;
 
-const QUESTIONS: [&str; 2] = ["SLOTS", "NODES"];
+/// In this order, a failover between the two answers shows in the slots.
+const QUESTIONS: [&str; 2] = ["NODES", "SLOTS"];
 /// A member pings some other at least this often, so its latest answer tells its time to within that.
 const PING_PERIOD: Duration = Duration::from_secs(1);
 
@@ -51,7 +52,7 @@ fn testimony(shards: &[Shard], nodes: &Reply, primary: &Address) -> Option<Testi
     let is_up = |replica: &&Member| !replica.has_failed && (replica.is_connected || !went_alone(replica));
     Some(Testimony {
         known,
-        known_to_all: known,
+        vouched_for: known,
         promotable: (primary.is_connected && !primary.has_failed).then(|| replicas().filter(is_up).count()),
         silence: (primary.unanswered_ping == 0)
             .then(|| Duration::from_millis(since_pong).saturating_add(PING_PERIOD)),
@@ -78,10 +79,10 @@ impl Endpoint {
             });
         }
         let (asked, replies) = self.ask_a_member(Some(primary), &QUESTIONS).await?;
-        let shards = replies[0].parse(|slots| shards_of(slots, &asked))?;
-        let Some(first) = testimony(&shards, &replies[1], primary) else {
+        let shards = replies[1].parse(|slots| shards_of(slots, &asked))?;
+        let Some(first) = testimony(&shards, &replies[0], primary) else {
             // It has been replaced.
-            return self.adopt_slots(&replies[0], &asked).map(|()| Testimony::default());
+            return self.adopt_slots(&replies[1], &asked).map(|()| Testimony::default());
         };
         let mut voters = Vec::new();
         for Shard { members, .. } in &shards {
@@ -95,8 +96,8 @@ impl Endpoint {
         }
         let ask = |voter: Address| async move {
             let replies = self.ask_member(&voter, &QUESTIONS).await?;
-            let shards = replies[0].parse(|slots| shards_of(slots, &voter))?;
-            Ok(testimony(&shards, &replies[1], primary).unwrap_or_default())
+            let shards = replies[1].parse(|slots| shards_of(slots, &voter))?;
+            Ok(testimony(&shards, &replies[0], primary).unwrap_or_default())
         };
         let heard = first_answers(self.timeout, &voters, needed, ask).await.unwrap_or_default();
         let all = heard.iter().copied().fold(first, Testimony::and);
