@@ -12,6 +12,8 @@ use crate::lease::Moment;
 const MAX_LAG_SECONDS: u64 = 2;
 /// Time for all the witnesses to hear of a planned failover, which looks like a missing replica.
 pub const NEWS: Duration = Duration::from_millis(1500);
+/// Between looks that are further apart, a missing replica may have come back, and gone again to take over.
+const MAX_GAP: Duration = Duration::from_secs(1);
 
 /// A primary's replicas, as its `INFO` lists them.
 pub struct Roll {
@@ -42,8 +44,8 @@ pub struct Quorum {
     seen: usize,
     /// How far the best replica had got. One that has not by the next look is behind.
     mark: u64,
-    /// Since when fewer have kept up than are waited for.
-    short_since: Option<Moment>,
+    /// The first and the last of the looks in a row at which fewer kept up than are waited for.
+    shortage: Option<(Moment, Moment)>,
 }
 
 impl Roll {
@@ -88,7 +90,7 @@ impl Quorum {
         let replicas = if managed { abreast.max(1) } else { 1 }.min(roll.offsets.len());
         let mark = roll.offsets.iter().copied().max().unwrap_or(0);
         let (known, seen) = (before.known.max(replicas), before.seen.max(replicas));
-        Self { replicas, known, seen, mark, short_since: None }
+        Self { replicas, known, seen, mark, shortage: None }
     }
 
     /// Whether a replica is likely on its way back.
@@ -109,7 +111,8 @@ impl Quorum {
     /// Keeps to the replicas that are present only if the witnesses show that no other has taken over, or would.
     pub fn judged(self, roll: &Roll, heard: Testimony, before: Option<Self>, now: Moment) -> Self {
         let (present, accounted) = (self.replicas, self.accounted(roll));
-        let short_since = before.and_then(|before| before.short_since).unwrap_or(now);
+        let shortage = before.and_then(|before| before.shortage).filter(|&(_, last)| now - last <= MAX_GAP);
+        let short_since = shortage.map_or(now, |(first, _)| first);
         // A witness that has yet to hear that a replica follows cannot say that it is down.
         let are_informed = self.seen <= accounted.max(heard.vouched_for);
         let is_enough = match (heard.promotable, heard.silence) {
@@ -129,7 +132,7 @@ impl Quorum {
         }
         let expected = before.map_or(heard.known, |before| before.replicas);
         let replicas = expected.max(heard.promotable.unwrap_or(0)).max(present).max(1);
-        Self { replicas, known, short_since: Some(short_since), ..self }
+        Self { replicas, known, shortage: Some((short_since, now)), ..self }
     }
 }
 
@@ -192,5 +195,13 @@ mod tests {
     fn witnesses_who_never_knew_the_missing_replica_must_go_on_hearing_the_primary() {
         assert_eq!(with_one_missing(1, Some(1), |_| Some(SECOND)), [2, 2, 2, 1]);
         assert_eq!(with_one_missing(1, Some(1), |seconds| Some(SECOND * seconds)), [2; 4]);
+    }
+
+    #[test]
+    fn a_shortage_that_was_not_watched_starts_anew() {
+        let (roll, start) = (roll(&[("online", 5, 0)]), Moment::now());
+        let heard = Testimony { known: 2, vouched_for: 2, promotable: Some(2), silence: Some(SECOND) };
+        let look = |before, at| Quorum::present(&roll, before, true).judged(&roll, heard, before, at);
+        assert_eq!(look(Some(look(None, start)), start + SECOND * 4).replicas, 2);
     }
 }

@@ -121,6 +121,7 @@ impl Endpoint {
     }
 
     async fn quorum(&self, node: &Node, info: &str, before: Option<Survey>) -> Quorum {
+        let epoch = node.epoch();
         let roll = Roll::read(info).filter(|_| !self.notes.no_wait.load(Ordering::Relaxed));
         let (Some(roll), None) = (roll, self.options.replicas) else {
             return Quorum::of(self.options.replicas.unwrap_or(0));
@@ -137,7 +138,8 @@ impl Endpoint {
             let last_count = before.filter(|_| heard.is_err()).map(|before| Quorum::of(before.replicas()));
             quorum = quorum.judged(&roll, heard.unwrap_or_default(), recent.or(last_count), asked);
         }
-        if before.is_some_and(|before| quorum.replicas < before.replicas()) {
+        // The witnesses may have led to a new primary, of which this says nothing.
+        if node.epoch() == epoch && before.is_some_and(|before| quorum.replicas < before.replicas()) {
             let address = node.address().to_string();
             let message = match quorum.replicas {
                 0 => format!("{address} has lost its replicas; locks and messages now depend on it alone"),
