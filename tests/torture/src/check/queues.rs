@@ -64,12 +64,15 @@ impl Message<'_> {
         let is_final = |it: &Delivery| {
             it.finished().is_some() && it.confirmed.contains(&number) && !history.meets_failover(it.span)
         };
+        // A handler asks only whether its first message is held, and each partition has a lease of its own.
+        let may_have_acked =
+            |it: &&Delivery| it.verdict.is_none() && it.queue.contains('#') && it.numbers[0] != number;
+        let is_acked = was_given(Verdict::Ack) || deliveries.iter().any(may_have_acked);
         let first = deliveries.first();
         // In a queue that has not drained, it may only be waiting.
         let is_gone = || !history.mishaps.iter().any(|mishap| mishap.promise == Promise::Drain);
         [
-            (is_in && !is_dead && !was_given(Verdict::Ack) && is_gone())
-                .then_some((Promise::NoLoss, "is lost")),
+            (is_in && !is_dead && !is_acked && is_gone()).then_some((Promise::NoLoss, "is lost")),
             (is_dead && !was_given(Verdict::Dead)).then_some((Promise::NoLoss, "is dead for no reason")),
             (deliveries.iter().filter(|it| is_final(it)).count() > 1)
                 .then_some((Promise::NoCopy, "was finished twice")),
