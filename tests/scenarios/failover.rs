@@ -174,3 +174,51 @@ async fn on_a_cluster_commands_split_by_node_and_transactions_keep_to_a_slot() {
         );
     }
 }
+
+/// Runs `work` while the slot of `b` is set to move, until the old node has refused a call. Returns its result, and
+/// the old node's answer to `question` at that time.
+async fn as_a_slot_begins_to_move<T>(
+    deployment: &Deployment,
+    work: impl Future<Output = T>,
+    question: &str,
+) -> (T, String) {
+    let [source, target] = [0, 1].map(|index| &deployment.servers[index]);
+    let slot = source.ask("CLUSTER KEYSLOT b")[1..].trim().to_owned();
+    target.ask(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", source.id()));
+    source.ask(&format!("CLUSTER SETSLOT {slot} MIGRATING {}\r\nCONFIG RESETSTAT", target.id()));
+    let call_off = async {
+        let is_refusal =
+            |stats: String| ["_TRYAGAIN", "_ASK", "_ERR"].iter().any(|code| stats.contains(code));
+        until(async || is_refusal(source.ask("INFO errorstats"))).await;
+        let answer = source.ask(question).trim().to_owned();
+        for server in [source, target] {
+            server.ask(&format!("CLUSTER SETSLOT {slot} STABLE"));
+        }
+        answer
+    };
+    tokio::join!(work, call_off)
+}
+
+#[tokio::test]
+async fn a_moving_slot_does_not_abort_a_script_that_deletes_a_key_and_writes_it_again() {
+    let deployment = Deployment::start("cluster");
+    let client = Client::new(&deployment.url, ClientOptions::default().timeout(LONG)).unwrap();
+    client.rpush("{b}:list", ["old"]).await.unwrap();
+    for lock in [client.lock("b").unwrap(), client.semaphore("b", 1).unwrap()] {
+        let guard = lock.acquire().await.unwrap();
+        let replace = guard.transaction(async |_, write| {
+            write.call(command("DEL {b}:list")).call(command("RPUSH {b}:list new"));
+            Ok::<_, Error>(())
+        });
+        assert_eq!(
+            as_a_slot_begins_to_move(&deployment, replace, "LLEN {b}:list").await,
+            (Ok(()), ":1".into())
+        );
+
+        let waiter = tokio::spawn(async move { lock.acquire().await.unwrap().release().await });
+        until(async || client.inspect_lock("b").await.unwrap().waiters.len() == 1).await;
+        let released = as_a_slot_begins_to_move(&deployment, guard.release(), "ZCARD redkit:{b}:line").await;
+        assert_eq!(released, (Ok(()), ":1".into()));
+        waiter.await.unwrap().unwrap();
+    }
+}

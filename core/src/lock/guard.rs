@@ -174,6 +174,11 @@ impl Tenure {
         Ok(self.holds.iter().map(|hold| (hold.name(), hold.contender.proof())))
     }
 
+    /// A key in the lock's slot that does not exist. A script that names it cannot run while the slot moves.
+    pub fn absent_key(&self) -> String {
+        self.holds[0].contender.tombstone()
+    }
+
     /// Notes that the server has denied one of the proofs.
     pub fn refuted(&self, position: usize) -> Error {
         let hold = self.holds.get(position).unwrap_or(&self.holds[0]);

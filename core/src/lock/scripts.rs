@@ -86,11 +86,14 @@ impl Change {
         if !is_mutex {
             add_lock(&mut keys, &spec.name);
         }
+        // While a slot moves, Redis runs a script if all its keys are there, and aborts it halfway if it deletes
+        // one and uses it again. A tombstone is not there, so the script waits for the move.
+        let names_tombstones = self != (Self::Release { bury: false }) || session.endpoint.is_cluster();
         for (party, _) in parties.clone() {
             if is_mutex {
                 add_lock(&mut keys, &party.spec.name);
             }
-            if self != (Self::Release { bury: false }) {
+            if names_tombstones {
                 party.spec.name.add_companion(&mut keys, &["gone:", &party.key]);
             }
         }
@@ -113,8 +116,9 @@ impl Change {
                 };
                 parties.clone().fold(invocation, standing).kept_by(Durability::Replicas)
             }
-            Self::Release { .. } => {
-                with_keys(invocation.millis(session.endpoint.memory())).kept_by(Durability::ReplicasIfAble)
+            Self::Release { bury } => {
+                let memory = if bury { session.endpoint.memory().as_millis() } else { 0 };
+                with_keys(invocation.int(memory)).kept_by(Durability::ReplicasIfAble)
             }
         }
     }
@@ -150,6 +154,11 @@ impl Contender {
         let mut proof = List::default();
         proof.bytes(&self.key).int((self.spec.kind != LockKind::Mutex).into());
         proof
+    }
+
+    /// Its tombstone, which is not there while it holds the lock.
+    pub fn tombstone(&self) -> String {
+        self.spec.name.companion(&["gone:", &self.key].concat())
     }
 
     /// `beat` numbers a waiter's requests from 1; 0 asks without joining the line.

@@ -69,6 +69,10 @@ impl Script {
                     keys.0.push(key);
                     locks.list(proof.int(keys.0.len() as u64));
                 }
+                if session.endpoint.is_cluster() {
+                    // During a move, Redis would abort the script at a write to a key that it has just deleted.
+                    keys.0.push(tenure.absent_key());
+                }
             }
             Condition::Message(delivery) => {
                 let (own_keys, ack) = delivery.ack_for_commit()?;

@@ -1,7 +1,7 @@
 -- For each party: gives up the lock or a place in its line. Then passes on what is free. Safe to repeat.
 --
--- KEYS     (see parties.lua), with tombstones only if late copies of the parties' acquires can come
--- ARGV     (see parties.lua), how long to keep the tombstones in ms, the parties' keys
+-- KEYS     (see parties.lua); tombstones that are not to be left need not be named
+-- ARGV     (see parties.lua), how long to keep tombstones in ms or 0 if no late acquire can come, the parties' keys
 -- Returns  for each party, 1 if it held the lock, else 0.
 
 local keys, answers = {unpack(ARGV, 4)}, {}
@@ -17,7 +17,7 @@ for i, key in ipairs(keys) do
   end
 end
 save()
-for i = FIRST_TOMBSTONE, #KEYS do
+for i = FIRST_TOMBSTONE, ARGV[3] ~= '0' and #KEYS or 0 do
   redis.call('SET', KEYS[i], '', 'PX', ARGV[3])
 end
 if fits then

@@ -8,8 +8,8 @@
 local count, answers = #ARGV - 3, {}
 local each = #KEYS / count
 for i = 1, count do
-  local lock, line, _, _, tombstone = unpack(KEYS, (i - 1) * each + 1, i * each)
-  if not tombstone and redis.call('EXISTS', line) == 0 then
+  local lock, line = unpack(KEYS, (i - 1) * each + 1, i * each)
+  if ARGV[3] == '0' and redis.call('EXISTS', line) == 0 then
     local holder = redis.pcall('GET', lock)
     answers[i] = type(holder) == 'string' and string.match(holder, '^%S*') == ARGV[3 + i] and redis.call('DEL', lock) or 0
   else
