@@ -18,7 +18,7 @@ async fn a_primary_that_is_cut_off_from_its_replicas_does_not_go_on_alone() {
         let lock = client.lock("x").unwrap();
         lock.acquire().await.unwrap().release().await.unwrap();
 
-        deployment.servers[index].ask("ACL SETUSER default -psync -sync\r\nCLIENT KILL TYPE replica");
+        shut_out_replica(&deployment.servers[index]);
         assert_fails(lock.try_acquire().await, Unavailable, "");
         (0..deployment.servers.len())
             .filter(|&other| other != index && (kind == "sentinel" || other > 2))
@@ -83,8 +83,7 @@ async fn a_client_that_was_idle_does_not_assume_that_its_primary_is_still_alone(
 
 /// One Sentinel, or one node of the Cluster, has lost sight of the replica, and the client reaches no other.
 async fn a_minority_cannot_let_a_primary_go_on_alone(kind: &str) {
-    let deployment = Deployment::proxied(kind, "");
-    deployment.await_watchers();
+    let deployment = ready_to_fail_over(kind);
     let ((primary, replica), servers) = (pair_of(&deployment), &deployment.servers);
     let witness = deployment.sentinels.first().unwrap_or_else(|| &servers[3 + (replica + 1) % 3]);
     // Only these two let the client in.
@@ -126,8 +125,7 @@ async fn a_node_with_no_vote_cannot_let_a_primary_go_on_alone() {
 
 #[tokio::test]
 async fn a_url_with_one_sentinel_still_finds_enough_to_go_on_alone() {
-    let mut deployment = Deployment::proxied("sentinel", "");
-    deployment.await_watchers();
+    let mut deployment = ready_to_fail_over("sentinel");
     deployment.servers[1].kill();
     let url =
         deployment.sentinels[0].url().replace("redis:", "redis+sentinel:") + "/main?sentinel_password=watch";
@@ -141,7 +139,7 @@ fn trio(deployment: &Deployment) -> [&Server; 3] {
     [0, (count - 1) / 2, count - 1].map(|index| &deployment.servers[index])
 }
 
-fn with_two_replicas(kind: &str) -> Deployment {
+fn ready_to_fail_over(kind: &str) -> Deployment {
     let deployment = Deployment::proxied(kind, "");
     deployment.await_watchers();
     deployment
@@ -150,7 +148,7 @@ fn with_two_replicas(kind: &str) -> Deployment {
 /// Clients reach both sides, so a member that is cut off may send them back to the old primary a few times.
 async fn survives_a_split_with_a_replica_on_each_side(kind: &str) {
     let mut cuts = Vec::new();
-    resuming_within(LONG, &mut with_two_replicas(kind), |deployment| {
+    resuming_within(LONG, &mut ready_to_fail_over(kind), |deployment| {
         let [primary, beside, beyond] = trio(deployment);
         let is_client = |opening: &[u8]| {
             [&b"RCmb"[..], b"sentinel-", b"listening-port"].iter().all(|mark| !contains(opening, mark))
@@ -173,7 +171,7 @@ async fn a_replica_that_is_cut_off_with_its_cluster_primary_cannot_confirm_a_wri
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_replica_that_is_slow_to_follow_a_planned_failover_cannot_confirm_a_write() {
-    under_load(&mut with_two_replicas("sentinel-2"), |deployment| {
+    under_load(&mut ready_to_fail_over("sentinel-2"), |deployment| {
         let [_, slow, chosen] = trio(deployment);
         slow.ask("CONFIG SET replica-priority 0\r\nACL SETUSER default -replicaof -slaveof");
         let sentinel = &deployment.sentinels[0];
@@ -186,7 +184,7 @@ async fn a_replica_that_is_slow_to_follow_a_planned_failover_cannot_confirm_a_wr
 }
 
 async fn work_goes_on_without_one_of_two_replicas(kind: &str) {
-    let deployment = with_two_replicas(kind);
+    let deployment = ready_to_fail_over(kind);
     let [primary, faithful, fickle] = trio(&deployment);
     let client = Client::new(&deployment.url, ClientOptions::default().timeout(LONG)).unwrap();
     let (queue, bloom) = (&client.queue("{b}:q").unwrap(), client.bloom("f", 99, 0.001).unwrap());
@@ -239,8 +237,7 @@ async fn a_holder_that_only_renews_notices_a_second_replica() {
 #[tokio::test]
 async fn a_replica_that_has_just_dropped_its_connections_is_waited_for_as_it_may_have_been_promoted() {
     for kind in ["sentinel", "sentinel-2"] {
-        let mut deployment = Deployment::proxied(kind, "");
-        deployment.await_watchers();
+        let mut deployment = ready_to_fail_over(kind);
         for sentinel in &deployment.sentinels {
             sentinel.ask("AUTH watch\r\nSENTINEL SET main down-after-milliseconds 60000");
         }
